@@ -1,0 +1,48 @@
+//! The macros of [`profiled`](https://docs.rs/profiled), which documents and re-exports them.
+//!
+//! Options are checked and items are walked on plain tokens, so a build with `profile` off
+//! reports the same errors and needs no dependency. Only `expand` differs between the two.
+
+#![forbid(unsafe_code)]
+
+mod attribute;
+mod awaits;
+#[cfg_attr(feature = "profile", path = "on/mod.rs")]
+#[cfg_attr(not(feature = "profile"), path = "off.rs")]
+mod expand;
+mod item;
+mod options;
+mod tokens;
+
+use options::{Form, Options};
+use proc_macro::TokenStream;
+
+#[proc_macro_attribute]
+pub fn profiled(options: TokenStream, item: TokenStream) -> TokenStream {
+    attribute::apply(options, item)
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn region(input: TokenStream) -> TokenStream {
+    call(input, Form::Region, expand::region)
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn start(input: TokenStream) -> TokenStream {
+    call(input, Form::Region, expand::start)
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn work(input: TokenStream) -> TokenStream {
+    call(input, Form::Work, expand::work)
+}
+
+fn call(input: TokenStream, form: Form, expand: fn(&Options) -> TokenStream) -> TokenStream {
+    match Options::of_call(input, form) {
+        Ok(options) => expand(&options),
+        Err(error) => error.into_tokens(),
+    }
+}

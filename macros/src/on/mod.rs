@@ -1,0 +1,41 @@
+//! The expansions with `profile` on.
+
+mod calls;
+mod foreign;
+mod future;
+mod site;
+
+pub use foreign::foreign;
+
+use crate::item::Item;
+use crate::options::Options;
+use proc_macro::{Span, TokenStream};
+use quote::quote;
+use site::{Scope, Site};
+
+/// `fn f() { body }` → `fn f() { let guard = enter(&SITE, labels); body }`
+pub fn function(mut item: Item, options: &Options, place: Span) -> TokenStream {
+    let site = Site::of_function(&item, options, place);
+    if item.qualifier("async").is_some() {
+        future::wrap_function(&mut item, &site);
+    } else if !item.edit_boxed_future(|block| future::wrap_block(block, &site)) {
+        item.prepend(site.guard().into());
+    }
+    item.into_tokens()
+}
+
+pub fn region(options: &Options) -> TokenStream {
+    Site::of_macro(options).guard().into()
+}
+
+pub fn start(options: &Options) -> TokenStream {
+    let site = Site::of_macro(options);
+    let (private, enter) = (site.private(), site.enter(Scope::Hand));
+    quote!(#private::by_hand(#enter)).into()
+}
+
+pub fn work(options: &Options) -> TokenStream {
+    let site = Site::of_macro(options);
+    let (private, work) = (site.private(), site.work());
+    quote!(#private::add_work(#work)).into()
+}

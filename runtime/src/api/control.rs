@@ -1,0 +1,84 @@
+use crate::{Profile, backend};
+use core::fmt::{self, Display};
+
+/// Begins a phase: a span of the whole process, on all threads, with a table of its own. Phases may
+/// nest, overlap and repeat. It gives a [`Phase`].
+///
+/// ```
+/// let setup = profiled::phase!("setup");
+/// setup.stop();
+/// ```
+#[macro_export]
+macro_rules! phase {
+    ($name:expr $(,)?) => {
+        $crate::__private::phase(if $crate::__private::IS_ON { &$name } else { "" })
+    };
+}
+
+/// A phase from [`phase!`]. Any thread may end it.
+#[must_use = "the phase ends when this is dropped"]
+pub struct Phase {
+    _open: backend::Phase,
+}
+
+impl Phase {
+    /// Ends the phase.
+    #[inline]
+    pub fn stop(self) {}
+}
+
+impl fmt::Debug for Phase {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("Phase")
+    }
+}
+
+#[doc(hidden)]
+#[inline(always)]
+pub fn phase(name: &str) -> Phase {
+    Phase { _open: backend::phase(name) }
+}
+
+/// Ends one time step. The `steps` view then shows how each main path changes over the run.
+#[inline]
+pub fn step() {
+    backend::step();
+}
+
+/// Keeps a fact about the run in the profile. A later value replaces an earlier one.
+#[inline]
+pub fn meta(key: &str, value: impl Display) {
+    backend::meta(key, &value);
+}
+
+/// Stops all clocks and counts, on all threads. Returns whether recording was paused already.
+#[inline]
+pub fn pause() -> bool {
+    backend::set_paused(true)
+}
+
+/// Undoes [`pause`]. Returns whether recording was paused.
+#[inline]
+pub fn resume() -> bool {
+    backend::set_paused(false)
+}
+
+/// Forgets what has been recorded, such as a warm-up. Open regions count from here, as one call.
+#[inline]
+pub fn reset() {
+    backend::reset();
+}
+
+/// What this process has recorded so far, with open regions up to now. Empty with `profile` off.
+///
+/// ```
+/// {
+///     profiled::region!("solve");
+/// }
+/// if let Some(solve) = profiled::snapshot().get(&["solve"]) {
+///     assert_eq!(solve.calls, 1);
+/// }
+/// ```
+pub fn snapshot() -> Profile {
+    backend::snapshot()
+}

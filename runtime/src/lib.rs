@@ -1,0 +1,77 @@
+//! An instrumenting profiler for scientific code.
+//!
+//! ```
+//! use profiled::profiled;
+//!
+//! #[profiled(by = level, items = cells.len(), unit = "cells")]
+//! fn advance(cells: &mut [f64], level: usize) {
+//!     profiled::region!("fluxes"); // until the end of the block
+//!     cells.iter_mut().for_each(|cell| *cell += level as f64);
+//! }
+//! # advance(&mut [0.0], 0);
+//! ```
+//!
+//! With the `profile` feature, the call tree is printed to stderr when the program ends. There is
+//! nothing to initialise. Without the feature, every item here still exists and does nothing, and
+//! the program's machine code is as if it had no annotations.
+//!
+//! | feature | adds |
+//! |---|---|
+//! | `profile` | recording and the report |
+//!
+//! The manual, in the repository's `docs` folder, covers the settings and the report.
+
+#![cfg_attr(not(any(feature = "profile", feature = "cli")), no_std)]
+#![warn(missing_docs)]
+
+extern crate alloc;
+
+// Each module uses only those below it.
+mod api;
+#[cfg_attr(feature = "profile", path = "on.rs")]
+#[cfg_attr(not(feature = "profile"), path = "off.rs")]
+mod backend;
+mod snapshot;
+
+#[cfg(feature = "profile")]
+mod process;
+
+#[cfg(feature = "profile")]
+#[doc(hidden)]
+mod record;
+
+#[cfg(any(feature = "profile", feature = "cli"))]
+#[doc(hidden)]
+pub mod report;
+
+#[cfg(any(feature = "profile", feature = "cli"))]
+#[doc(hidden)]
+pub mod profile;
+
+#[cfg(any(feature = "profile", feature = "cli"))]
+#[doc(hidden)]
+pub mod atomic_file;
+#[cfg(feature = "profile")]
+mod clock;
+#[cfg(any(feature = "profile", feature = "cli"))]
+#[doc(hidden)]
+pub mod settings;
+#[cfg(feature = "profile")]
+mod shared;
+mod values;
+
+pub use api::allocator::CountingAllocator;
+pub use api::control::{Phase, meta, pause, reset, resume, snapshot, step};
+pub use api::regions::{Region, profiled};
+pub use api::threads::{Context, Entered, context};
+pub use snapshot::{Profile, Row};
+
+/// What the macros expand to. None of it is public.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::api::control::phase;
+    pub use crate::api::regions::by_hand;
+    pub use crate::backend::expansion::*;
+    pub use crate::values::{count, label};
+    pub use profiled_macros::{region, start, work};
+}

@@ -1,0 +1,60 @@
+//! What the public names do with `profile` off: nothing.
+
+use crate::Profile;
+use alloc::string::String;
+use core::fmt::Display;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Nothing;
+
+pub use Nothing as Context;
+pub use Nothing as Data;
+pub use Nothing as Entered;
+pub use Nothing as Guard;
+pub use Nothing as Phase;
+pub use Nothing as Region;
+
+#[doc(hidden)]
+pub mod expansion {
+    pub const IS_ON: bool = false;
+    pub const REGION: crate::Region =
+        crate::Region { _open: super::Nothing, _auto_traits: core::marker::PhantomData };
+
+    /// Ends a branch that is never taken.
+    #[inline(always)]
+    pub fn never() -> ! {
+        unreachable!()
+    }
+
+    #[doc(hidden)]
+    #[macro_export]
+    macro_rules! __carry {
+        ($iterator:expr) => {
+            $iterator
+        };
+    }
+}
+
+macro_rules! do_nothing {
+    ($(fn $name:ident($($parameter:ty),*) $(-> $output:ty)?;)*) => {$(
+        #[inline(always)]
+        pub fn $name($(_: $parameter),*) $(-> $output)? {
+            $(<$output>::default())?
+        }
+    )*};
+}
+
+do_nothing! {
+    fn by_hand(Guard) -> Region;
+    fn context() -> Context;
+    fn enter_context(Context) -> Entered;
+    fn phase(&str) -> Phase;
+    fn step();
+    fn meta(&str, &dyn Display);
+    fn set_paused(bool) -> bool;
+    fn reset();
+    fn snapshot() -> Profile;
+    fn report(&Data) -> String;
+    fn allocated(usize, usize);
+    fn freed(usize);
+}

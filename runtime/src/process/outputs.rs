@@ -1,0 +1,79 @@
+//! Sends a profile where the settings say.
+
+use super::launcher::{self, Rank};
+#[cfg(unix)]
+use super::signals::without_write_signals;
+use super::stderr;
+use crate::atomic_file;
+use crate::profile::Profile;
+use crate::report::{self, Options};
+use crate::settings::{Format, Output, Settings, View};
+use std::io;
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+#[cfg(not(unix))]
+fn without_write_signals<T>(write: impl FnOnce() -> T) -> T {
+    write()
+}
+
+/// `run.json` → `run.rank3.json` for a rank that writes alone.
+fn path(output: &Output, rank: Option<Rank>) -> PathBuf {
+    let Some(text) = output.path.to_str() else { return output.path.clone() };
+    let mut path = text.replace("%p", &std::process::id().to_string());
+    if let (Some(rank), Ok((_, ending))) = (rank, Format::of(&output.path)) {
+        path.insert_str(path.len() - ending, &format!(".rank{}", rank.index));
+    }
+    path.into()
+}
+
+/// Each file is complained of once, however often it is rewritten.
+fn complain(output: &Output, error: &io::Error) {
+    static NAMED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+    let mut named = NAMED.lock().unwrap_or_else(PoisonError::into_inner);
+    if !named.contains(&output.path) {
+        named.push(output.path.clone());
+        stderr::warn(&format!(
+            "cannot write {}: {error}; the report will go to stderr",
+            output.path.display()
+        ));
+    }
+}
+
+/// Finds a bad path now, and not hours from now.
+pub fn check(settings: &Settings) {
+    for output in &settings.outputs {
+        if let Err(error) =
+            without_write_signals(|| atomic_file::check(&path(output, launcher::rank())))
+        {
+            complain(output, &error);
+        }
+    }
+}
+
+pub fn write(profile: &Profile, settings: &Settings, alone: Option<Rank>, is_last: bool) {
+    let shown: Vec<View> =
+        settings.views.iter().copied().filter(|&view| view != View::None).collect();
+    let is_silent = shown.is_empty();
+    let options =
+        Options { views: if is_silent { vec![View::Auto] } else { shown }, ..Options::default() };
+    let mut is_saved = !settings.lost_an_output;
+    for output in &settings.outputs {
+        let rendered = report::render(profile, output.format, &options);
+        let written = rendered.and_then(|bytes| {
+            without_write_signals(|| atomic_file::write(&path(output, alone), &bytes))
+        });
+        if let Err(error) = written {
+            complain(output, &error);
+            is_saved = false;
+        }
+    }
+    let has_content =
+        !profile.paths.is_empty() || !profile.phases.is_empty() || profile.steps.count() > 0;
+    if is_last && has_content && !(is_silent && is_saved) {
+        stderr::write(&format!(
+            "\n{}",
+            report::text(profile, &Options { colour: stderr::takes_colour(), ..options })
+        ));
+    }
+}

@@ -1,0 +1,72 @@
+//! Time and work by label, across call paths.
+
+use super::Work;
+use super::outline::Outline;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+/// Everything that ran under one value of a label, and not under a nested other value.
+#[derive(Clone, Debug, Default)]
+pub struct Group<'a> {
+    pub label: &'a str,
+    pub value: &'a str,
+    pub calls: f64,
+    /// Elapsed time, summed over ranks.
+    pub wall_ns: f64,
+    pub thread_ns: f64,
+    /// By unit.
+    pub work: BTreeMap<Option<&'a str>, Work>,
+}
+
+/// Sorted by label, then by value, with numbers in numeric order.
+pub fn groups<'a>(outline: &Outline<'a>) -> Vec<Group<'a>> {
+    let keys = outline.rows.iter().flat_map(|row| &row.key.labels);
+    let labels: BTreeSet<&str> = keys.map(|(label, _)| label.as_str()).collect();
+    labels.into_iter().flat_map(|label| groups_of(outline, label)).collect()
+}
+
+/// A row's group, and which kinds of work a row at or above it has declared for that group.
+#[derive(Clone, Copy)]
+struct Inherited {
+    group: usize,
+    declared: [bool; 3],
+}
+
+fn groups_of<'a>(outline: &Outline<'a>, label: &'a str) -> Vec<Group<'a>> {
+    let (mut groups, mut by_value) = (Vec::<Group>::new(), HashMap::new());
+    let mut states: Vec<Option<Inherited>> = Vec::with_capacity(outline.rows.len());
+    for row in outline.rows {
+        let (stats, mut state) = (&row.stats, row.key.parent.and_then(|parent| states[parent]));
+        if let Some((_, value)) = row.key.labels.iter().find(|(name, _)| name == label) {
+            let group = *by_value.entry(value).or_insert_with(|| {
+                groups.push(Group { label, value, ..Group::default() });
+                groups.len() - 1
+            });
+            if state.is_none_or(|outer| outer.group != group) {
+                state.inspect(|outer| groups[outer.group].wall_ns -= stats.wall.sum_ns as f64);
+                groups[group].wall_ns += stats.wall.sum_ns as f64;
+                groups[group].calls += stats.calls as f64;
+                state = Some(Inherited { group, declared: [false; 3] });
+            }
+        }
+        if let Some(Inherited { group, declared }) = &mut state {
+            // The cells that a level declares are the cells that its patches declare again.
+            let mut kinds = [stats.work.items, stats.work.bytes, stats.work.flops];
+            for (count, declared) in kinds.iter_mut().zip(declared) {
+                *count = count.filter(|_| !*declared);
+                *declared |= count.is_some();
+            }
+            let ([items, bytes, flops], group) = (kinds, &mut groups[*group]);
+            group.thread_ns += stats.self_ns as f64;
+            let counted = (stats.unit.as_deref(), Work { items, ..Work::default() });
+            for (unit, work) in [counted, (None, Work { items: None, bytes, flops })] {
+                if work.is_declared() {
+                    group.work.entry(unit).or_default().add(work);
+                }
+            }
+        }
+        states.push(state);
+    }
+    groups.iter_mut().for_each(|group| group.wall_ns = group.wall_ns.max(0.0));
+    groups.sort_by_cached_key(|group| (group.value.parse::<i128>().ok(), group.value));
+    groups
+}

@@ -1,0 +1,122 @@
+//! Joins profiles. Sites and paths are matched by identity, so their order does not matter.
+
+use super::stats::add;
+use super::{Identity, Phase, Profile, Rank, Run, Site, SiteId, Traffic, Tree, TreeBuilder};
+use std::collections::HashMap;
+use std::mem::take;
+
+/// How two measurements relate, which decides what their elapsed time is together.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Join {
+    /// One after the other, as in a restart: times add up.
+    InTurn,
+    /// At once in one process: the busier counts.
+    Threads,
+    /// At once in several processes: their spread is kept.
+    Ranks,
+}
+
+impl Profile {
+    pub fn merge(&mut self, mut other: Profile, join: Join) {
+        let sites = self.adopt_sites(take(&mut other.sites));
+        let rows = merge_tree(&mut self.paths, take(&mut other.paths), &sites, join);
+        other.each_reference(|row| *row = rows[*row]);
+
+        for Phase { name, stats, paths } in other.phases {
+            let at = self.phases.iter().position(|phase| phase.name == name).unwrap_or_else(|| {
+                self.phases.push(Phase { name, stats: Default::default(), paths: Tree::new() });
+                self.phases.len() - 1
+            });
+            self.phases[at].stats.merge(&stats, join);
+            merge_tree(&mut self.phases[at].paths, paths, &sites, join);
+        }
+        self.steps.merge(other.steps, join);
+        self.message_sizes.resize(self.message_sizes.len().max(other.message_sizes.len()), 0);
+        self.message_sizes
+            .iter_mut()
+            .zip(other.message_sizes)
+            .for_each(|(sum, more)| add(sum, more));
+
+        let first = |ranks: &[Rank]| {
+            ranks.first().map_or((u32::MAX, 0), |rank| (rank.rank, rank.started_ns))
+        };
+        if first(&other.ranks) < first(&self.ranks) {
+            std::mem::swap(&mut self.run, &mut other.run);
+        }
+        self.run.merge(other.run);
+        self.ranks.extend(other.ranks);
+        self.ranks.sort_by_key(|rank| (rank.rank, rank.started_ns));
+        self.ranks.dedup_by(|later, first| {
+            let restarted = later.rank == first.rank;
+            if restarted {
+                first.go_on_with(take(later));
+            }
+            restarted
+        });
+    }
+
+    /// Adds the sites that we lack, and returns our index for each.
+    pub fn adopt_sites(&mut self, sites: Vec<Site>) -> Vec<SiteId> {
+        let mut known: HashMap<Identity, SiteId> =
+            self.sites.iter().enumerate().map(|(id, site)| (site.identity(), id)).collect();
+        let adopt = |site: Site| {
+            *known.entry(site.identity()).or_insert_with(|| {
+                self.sites.push(site);
+                self.sites.len() - 1
+            })
+        };
+        sites.into_iter().map(adopt).collect()
+    }
+}
+
+fn merge_tree(ours: &mut Tree, theirs: Tree, sites: &[SiteId], join: Join) -> Vec<usize> {
+    let mut builder = TreeBuilder::new(take(ours));
+    let rows = builder.merge(theirs, sites, join);
+    *ours = builder.rows;
+    rows
+}
+
+impl Run {
+    fn merge(&mut self, other: Run) {
+        self.debug |= other.debug;
+        self.device = self.device.take().or(other.device);
+        self.job_size = self.job_size.max(other.job_size);
+        for (key, value) in other.meta {
+            self.meta.entry(key).or_insert(value);
+        }
+        self.warnings.extend(other.warnings);
+        self.warnings.sort();
+        self.warnings.dedup();
+    }
+}
+
+impl Rank {
+    fn go_on_with(&mut self, later: Rank) {
+        self.wall_ns = self.wall_ns.saturating_add(later.wall_ns);
+        self.comm_ns = self.comm_ns.saturating_add(later.comm_ns);
+        self.threads = self.threads.max(later.threads);
+        (self.ending, self.stops) = (later.ending, later.stops);
+        self.peak = self.peak.take().into_iter().chain(later.peak).max_by_key(|peak| peak.bytes);
+        for Traffic { peer, messages, bytes } in later.sent {
+            match self.sent.iter_mut().find(|traffic| traffic.peer == peer) {
+                Some(sum) => {
+                    sum.messages = sum.messages.saturating_add(messages);
+                    sum.bytes = sum.bytes.saturating_add(bytes);
+                }
+                None => self.sent.push(Traffic { peer, messages, bytes }),
+            }
+        }
+        if let Some(mut more) = later.timeline {
+            let shift = later.started_ns - self.started_ns;
+            let spans = more.tracks.iter_mut().flat_map(|track| &mut track.spans);
+            let starts = spans.map(|span| &mut span.start_ns);
+            for start in starts.chain(more.marks.iter_mut().map(|mark| &mut mark.start_ns)) {
+                *start = start.saturating_add(shift);
+            }
+            let timeline = self.timeline.get_or_insert_default();
+            timeline.tracks.extend(more.tracks);
+            timeline.marks.extend(more.marks);
+            timeline.marks_left_out = timeline.marks_left_out.saturating_add(more.marks_left_out);
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! A function's name, from the compiler's name for a type that is declared inside it.
+
+/// The name to show, and the name with its types' paths if that differs.
+pub fn of_marker(marker: &str, module: &str) -> (String, Option<String>) {
+    let path = marker.strip_suffix("::__Profiled").unwrap_or(marker);
+    let path = path.replace("::__PROFILED_SITE", "").replace("::{{closure}}", "");
+    let qualified = plain_impl(&drop_placeholders(&drop_module(&path, module)));
+    let short = drop_type_paths(&qualified);
+    let differs = short != qualified;
+    (short, differs.then_some(qualified))
+}
+
+fn is_in_path(letter: char) -> bool {
+    letter.is_alphanumeric() || matches!(letter, '_' | ':' | '#')
+}
+
+/// Rewrites each `a::b::C` in the text. `edit` is told whether it stands in angle brackets.
+fn edit_paths(text: &str, edit: impl Fn(&str, bool) -> &str) -> String {
+    let (mut edited, mut depth) = (String::new(), 0_usize);
+    for piece in text.split_inclusive(|letter| !is_in_path(letter)) {
+        let (path, end) =
+            piece.split_at(piece.find(|letter| !is_in_path(letter)).unwrap_or(piece.len()));
+        edited.extend([edit(path, depth > 0), end]);
+        let closes = end == ">" && !edited.ends_with("->");
+        depth = (depth + usize::from(end == "<")).saturating_sub(usize::from(closes));
+    }
+    edited
+}
+
+fn drop_module(text: &str, module: &str) -> String {
+    let prefix = format!("{}::", module.replace("r#", ""));
+    edit_paths(&text.replace("r#", ""), |path, _| path.strip_prefix(&prefix).unwrap_or(path))
+}
+
+/// `Grid<'_, _>` → `Grid`, since compilers differ in how they print a type's parameters.
+fn drop_placeholders(text: &str) -> String {
+    let mut text = text.replace("'_, ", "").replace("<'_>", "");
+    while text.contains("<_, _") {
+        text = text.replace("<_, _", "<_");
+    }
+    text.replace("<_>", "")
+}
+
+/// `<impl Trait for Type>::f` → `<Type as Trait>::f`, and `<impl Type>::f` → `Type::f`, which are
+/// the forms that an `impl` gets in the type's own module.
+fn plain_impl(text: &str) -> String {
+    let Some((header, function)) =
+        text.strip_prefix("<impl ").and_then(|rest| rest.rsplit_once(">::"))
+    else {
+        return text.to_owned();
+    };
+    match header.split_once(" for ") {
+        Some((interface, implementor)) => format!("<{implementor} as {interface}>::{function}"),
+        None => format!("{header}::{function}"),
+    }
+}
+
+/// `<a::Grid as b::Fill>::f` → `<Grid as Fill>::f`, and `a::Grid::f` → `Grid::f`.
+fn drop_type_paths(text: &str) -> String {
+    edit_paths(text, |path, in_brackets| {
+        let mut starts = path.match_indices("::").map(|(at, _)| at + 2).filter(|&at| at > 2);
+        let start = match in_brackets {
+            true => starts.last(),
+            false if path.starts_with(char::is_uppercase) || path.starts_with(':') => None,
+            false => starts.find(|&at| path[at..].starts_with(char::is_uppercase)),
+        };
+        &path[start.unwrap_or(0)..]
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn names_have_one_form_wherever_the_impl_stands() {
+        for (path, shown) in [
+            ("amr::grid::advance", "advance"),
+            ("amr::grid::advance::{{closure}}::{{closure}}", "advance"),
+            ("amr::grid::outer::inner", "outer::inner"),
+            ("amr::grid::Grid<'_, _, _>::fill", "Grid::fill"),
+            ("amr::grid::Grid<f32>::fill", "Grid<f32>::fill"),
+            ("amr::grid::<impl amr::patch::Patch<_>>::fill", "Patch::fill"),
+            ("<amr::grid::Grid as core::ops::Add<amr::Cell>>::add", "<Grid as Add<Cell>>::add"),
+            ("amr::grid::<impl amr::Flux for alloc::vec::Vec<f64>>::f", "<Vec<f64> as Flux>::f"),
+        ] {
+            let marker = format!("{path}::__PROFILED_SITE::__Profiled");
+            assert_eq!(super::of_marker(&marker, "amr::grid").0, shown);
+        }
+    }
+}

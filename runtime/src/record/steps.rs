@@ -1,0 +1,139 @@
+//! The series of time steps, in bounded memory.
+
+use super::lane::Lane;
+use super::ledger::{Field, Ledger, Reading};
+use super::node::Node;
+use crate::clock::Cycles;
+
+/// At this many, neighbours are joined in pairs.
+const MAX_BUCKETS: usize = 1024;
+/// A bucket takes this many nodes, and beyond them those with this part of its time. What it
+/// leaves out is carried into a later bucket, so totals stay exact.
+const ALWAYS_TAKEN: usize = 128;
+const SMALLEST_PART: u64 = 200;
+
+const FIELDS: [Field; 5] = [Field::Calls, Field::Cycles, Field::Items, Field::Bytes, Field::Flops];
+
+/// What one node did: its calls, cycles, items, bytes and flops.
+#[derive(Clone, Copy)]
+pub struct Share {
+    pub node: &'static Node,
+    pub sums: [u64; 5],
+}
+
+#[derive(Clone, Default)]
+pub struct Bucket {
+    pub steps: u64,
+    pub cycles: Cycles,
+    pub shares: Vec<Share>,
+}
+
+pub struct Series {
+    buckets: Vec<Bucket>,
+    /// Steps to a bucket.
+    width: u64,
+    /// The steps since the last bucket, and when they began and ended.
+    pending: u64,
+    pending_from: Cycles,
+    pub last_step: Cycles,
+    /// The sums at the end of the latest step, and how much of them is in buckets.
+    latest: Ledger,
+    booked: Vec<Vec<[u64; 5]>>,
+}
+
+impl Series {
+    pub const fn new() -> Self {
+        Series {
+            buckets: Vec::new(),
+            width: 1,
+            pending: 0,
+            pending_from: 0,
+            last_step: 0,
+            latest: Ledger::new(),
+            booked: Vec::new(),
+        }
+    }
+
+    /// Forgets the steps so far, and everything else before `now`.
+    pub fn restart(&mut self, now: Cycles) {
+        *self = Series { pending_from: now, last_step: now, ..Series::new() };
+        self.latest.update(now, |entry, reading| *entry = *reading);
+        book(&self.latest, &mut self.booked, 0);
+    }
+
+    pub fn step(&mut self, now: Cycles) {
+        self.latest.update(now, |entry, reading| *entry = *reading);
+        (self.pending, self.last_step) = (self.pending + 1, now);
+        if self.pending < self.width {
+            return;
+        }
+        let cycles = now.saturating_sub(self.pending_from);
+        let shares = book(&self.latest, &mut self.booked, cycles / SMALLEST_PART);
+        self.buckets.push(Bucket { steps: self.pending, cycles, shares });
+        (self.pending, self.pending_from) = (0, now);
+        if self.buckets.len() == MAX_BUCKETS {
+            self.buckets = self.buckets.chunks(2).map(join).collect();
+            self.width *= 2;
+        }
+    }
+
+    /// All the steps so far. The last bucket also takes what was being carried.
+    pub fn buckets(&self) -> Vec<Bucket> {
+        let shares = book(&self.latest, &mut self.booked.clone(), 0);
+        let rest = Bucket {
+            steps: self.pending,
+            cycles: self.last_step.saturating_sub(self.pending_from),
+            shares,
+        };
+        let mut buckets = self.buckets.clone();
+        match buckets.pop_if(|_| rest.steps == 0) {
+            Some(last) => buckets.push(join(&[last, rest])),
+            None if rest.steps > 0 => buckets.push(rest),
+            None => {}
+        }
+        buckets
+    }
+}
+
+/// Takes what is in `latest` and not yet in `booked`.
+fn book(latest: &Ledger, booked: &mut Vec<Vec<[u64; 5]>>, smallest: Cycles) -> Vec<Share> {
+    let mut shares = Vec::new();
+    for (index, lane) in Lane::all().enumerate() {
+        booked.resize(booked.len().max(index + 1), Vec::new());
+        let (readings, booked): (&[Reading], _) = (latest.lane(index), &mut booked[index]);
+        booked.resize(readings.len(), [0; 5]);
+        for ((node, reading), booked) in lane.nodes().zip(readings).zip(booked) {
+            if shares.len() >= ALWAYS_TAKEN
+                && reading[Field::Cycles].saturating_sub(booked[1]) < smallest
+            {
+                continue;
+            }
+            let sums: [u64; 5] =
+                std::array::from_fn(|at| reading[FIELDS[at]].saturating_sub(booked[at]));
+            if sums != [0; 5] {
+                booked.iter_mut().zip(sums).for_each(|(booked, more)| *booked += more);
+                shares.push(Share { node, sums });
+            }
+        }
+    }
+    shares
+}
+
+fn join(buckets: &[Bucket]) -> Bucket {
+    let mut shares: Vec<Share> =
+        buckets.iter().flat_map(|bucket| &bucket.shares).copied().collect();
+    shares.sort_by_key(|share| std::ptr::from_ref(share.node));
+    shares.dedup_by(|later, first| {
+        let same = std::ptr::eq(later.node, first.node);
+        if same {
+            first
+                .sums
+                .iter_mut()
+                .zip(later.sums)
+                .for_each(|(sum, more)| *sum = sum.saturating_add(more));
+        }
+        same
+    });
+    let total = |field: fn(&Bucket) -> u64| buckets.iter().map(field).sum();
+    Bucket { steps: total(|bucket| bucket.steps), cycles: total(|bucket| bucket.cycles), shares }
+}

@@ -1,0 +1,40 @@
+//! What profiling cost the run, and where.
+
+use crate::profile::flat::Line;
+use crate::profile::{Kind, Profile, SiteId};
+use crate::report::units::fraction;
+
+/// A site is too hot to time if it alone costs this part of the run…
+const COSTLY_SHARE: f64 = 0.001;
+/// …and its calls are so short that recording them is this part of their time.
+const COSTLY_PART: f64 = 0.002;
+
+pub struct Costly {
+    pub site: SiteId,
+    pub calls: f64,
+    pub mean_ns: f64,
+    /// Of the run's elapsed time.
+    pub share: f64,
+}
+
+pub fn total_share(profile: &Profile, lines: &[Line]) -> f64 {
+    fraction(lines.iter().map(|line| line.cost_ns).sum(), profile.wall_ns())
+}
+
+/// The sites that are too hot to time, the worst first.
+pub fn costly_sites(profile: &Profile, lines: &[Line]) -> Vec<Costly> {
+    let is_costly = |line: &&Line| {
+        profile.sites[line.site].kind == Kind::Region
+            && line.cost_ns > COSTLY_SHARE * profile.wall_ns()
+            && line.cost_ns > COSTLY_PART * line.inclusive_ns / profile.rank_count()
+    };
+    let describe = |line: &Line| Costly {
+        site: line.site,
+        calls: line.calls,
+        mean_ns: line.inclusive_ns / line.calls.max(1.0),
+        share: fraction(line.cost_ns, profile.wall_ns()),
+    };
+    let mut costly: Vec<Costly> = lines.iter().filter(is_costly).map(describe).collect();
+    costly.sort_by(|a, b| b.share.total_cmp(&a.share));
+    costly
+}

@@ -1,0 +1,137 @@
+//! `.csv` and `.steps.csv`.
+
+use super::Names;
+use crate::profile::outline::{Order, Outline};
+use crate::profile::{Kind, Profile, Sum};
+use std::io;
+
+const PATH_COLUMNS: [&str; 26] = [
+    "id",
+    "parent",
+    "kind",
+    "name",
+    "file",
+    "line",
+    "calls",
+    "total_s",
+    "self_s",
+    "wall_s",
+    "ranks",
+    "rank_min_s",
+    "rank_max_s",
+    "max_rank",
+    "max_s",
+    "error_s",
+    "items",
+    "bytes",
+    "flops",
+    "message_bytes",
+    "device_s",
+    "unit",
+    "threads",
+    "inferred",
+    "allocations",
+    "allocated_bytes",
+];
+const STEP_COLUMNS: [&str; 11] = [
+    "step", "steps", "step_s", "id", "name", "path", "calls", "total_s", "items", "bytes", "flops",
+];
+
+/// A spreadsheet would run a cell that begins like a formula; the apostrophe keeps it text.
+fn as_text(text: &str) -> String {
+    let is_formula =
+        text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
+    if is_formula { format!("'{text}") } else { text.to_owned() }
+}
+
+fn seconds(ns: Sum) -> String {
+    format!("{}.{:09}", ns / 1_000_000_000, ns % 1_000_000_000)
+}
+
+fn number(value: Option<Sum>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+/// Each row's place in the file.
+fn ids(outline: &Outline) -> Vec<usize> {
+    let mut ids = vec![0; outline.rows.len()];
+    outline.preorder.iter().enumerate().for_each(|(id, &row)| ids[row] = id);
+    ids
+}
+
+pub fn paths(profile: &Profile, out: &mut Vec<u8>) -> io::Result<()> {
+    let (outline, names) = (Outline::new(&profile.paths, Order::Total), Names::new(profile));
+    let (ids, mut csv) = (ids(&outline), csv::Writer::from_writer(out));
+    let counts_memory = profile.ranks.iter().any(|rank| rank.peak.is_some());
+    csv.write_record(&PATH_COLUMNS.map(String::from)[..])?;
+    for &row in &outline.preorder {
+        let (key, stats) = (&profile.paths[row].key, &profile.paths[row].stats);
+        let (site, wall) = (&profile.sites[key.site], stats.wall);
+        let kind = match site.kind {
+            Kind::Region => "region",
+            Kind::Comm => "comm",
+            Kind::Thread => "thread",
+        };
+        let record: [String; PATH_COLUMNS.len()] = [
+            ids[row].to_string(),
+            number(key.parent.map(|parent| ids[parent] as Sum)),
+            kind.to_owned(),
+            as_text(&names.row(key)),
+            as_text(&site.file),
+            number((site.line > 0).then_some(site.line.into())),
+            stats.calls.to_string(),
+            seconds(stats.total_ns),
+            seconds(stats.self_ns),
+            seconds(wall.sum_ns / Sum::from(wall.ranks.max(1))),
+            wall.ranks.to_string(),
+            seconds(wall.min_ns.into()),
+            seconds(wall.max_ns.into()),
+            wall.max_rank.to_string(),
+            if site.kind == Kind::Thread { String::new() } else { seconds(stats.max_ns.into()) },
+            stats.error_ns.map(seconds).unwrap_or_default(),
+            number(stats.work.items),
+            number(stats.work.bytes),
+            number(stats.work.flops),
+            number(stats.message_bytes),
+            stats.device_ns.map(seconds).unwrap_or_default(),
+            as_text(stats.unit.as_deref().unwrap_or_default()),
+            stats.threads.to_string(),
+            stats.inferred.to_string(),
+            number(counts_memory.then_some(stats.allocations)),
+            number(counts_memory.then_some(stats.allocated_bytes)),
+        ];
+        csv.write_record(&record[..])?;
+    }
+    csv.flush()
+}
+
+/// One line for each bucket and path. `id` is the path's in the `.csv`.
+pub fn steps(profile: &Profile, out: &mut Vec<u8>) -> io::Result<()> {
+    let (outline, names) = (Outline::new(&profile.paths, Order::Total), Names::new(profile));
+    let (ids, mut csv) = (ids(&outline), csv::Writer::from_writer(out));
+    let mut paths: Vec<Option<String>> = vec![None; profile.paths.len()];
+    csv.write_record(&STEP_COLUMNS.map(String::from)[..])?;
+    let mut first: u64 = 0;
+    for bucket in &profile.steps.buckets {
+        for entry in &bucket.entries {
+            let path = paths[entry.path]
+                .get_or_insert_with(|| names.path(&profile.paths, entry.path).join(" > "));
+            let record: [String; STEP_COLUMNS.len()] = [
+                first.to_string(),
+                bucket.steps.to_string(),
+                seconds(bucket.wall_ns.into()),
+                ids[entry.path].to_string(),
+                as_text(&names.row(&profile.paths[entry.path].key)),
+                as_text(path),
+                entry.calls.to_string(),
+                seconds(entry.total_ns),
+                number(entry.work.items),
+                number(entry.work.bytes),
+                number(entry.work.flops),
+            ];
+            csv.write_record(&record[..])?;
+        }
+        first = first.saturating_add(bucket.steps);
+    }
+    csv.flush()
+}

@@ -1,0 +1,86 @@
+//! The names that reports show.
+
+use crate::profile::{Fold, Key, Kind, Profile, RowId, Site, SiteId, Tree};
+use std::collections::HashMap;
+
+/// Each site's name, with as much of its module path as it takes to tell it from the others.
+pub struct Names(Vec<String>);
+
+impl Names {
+    pub fn new(profile: &Profile) -> Self {
+        let mut ran = vec![false; profile.sites.len()];
+        profile.paths.iter().for_each(|row| ran[row.key.site] = true);
+        let mut namesakes: HashMap<(bool, &str), Vec<&Site>> = HashMap::new();
+        let group = |site: &'_ Site| site.kind == Kind::Thread;
+        for (site, _) in profile.sites.iter().zip(&ran).filter(|(_, ran)| **ran) {
+            namesakes.entry((group(site), &site.name)).or_default().push(site);
+        }
+        let name = |site: &Site| match namesakes.get(&(group(site), &site.name)) {
+            Some(all) => distinct_name(site, all),
+            None => site.name.clone(),
+        };
+        Names(profile.sites.iter().map(name).collect())
+    }
+
+    pub fn site(&self, site: SiteId) -> &str {
+        &self.0[site]
+    }
+
+    /// `advance[level=1]`
+    pub fn row(&self, key: &Key) -> String {
+        let mut name = self.0[key.site].clone();
+        let fold = key.fold.map(|fold| match fold {
+            Fold::Labels => "other labels",
+            Fold::Depth => "deeper calls",
+            Fold::Paths => "other paths",
+        });
+        let labels = key.labels.iter().map(|(label, value)| [label.as_str(), "=", value]);
+        for (at, words) in labels.chain(fold.map(|fold| [fold, "", ""])).enumerate() {
+            name.push(if at == 0 { '[' } else { ',' });
+            name.extend(words);
+        }
+        if fold.is_some() || !key.labels.is_empty() {
+            name.push(']');
+        }
+        name
+    }
+
+    /// The names from the top down to a row.
+    pub fn path(&self, tree: &Tree, id: RowId) -> Vec<String> {
+        let upwards = std::iter::successors(Some(id), |&id| tree[id].key.parent);
+        let mut names: Vec<String> = upwards.map(|id| self.row(&tree[id].key)).collect();
+        names.reverse();
+        names
+    }
+}
+
+fn distinct_name(site: &Site, namesakes: &[&Site]) -> String {
+    let others = || namesakes.iter().filter(|other| !std::ptr::eq(**other, site));
+    // How many trailing modules the site shares with the nearest of them.
+    let shared = |other: &&Site| {
+        site.module.rsplit("::").zip(other.module.rsplit("::")).take_while(|(a, b)| a == b).count()
+    };
+    let Some(needed) = others().filter(|other| other.module != site.module).map(shared).max()
+    else {
+        let has_twin = others().next().is_some();
+        return site.qualified.as_ref().filter(|_| has_twin).unwrap_or(&site.name).clone();
+    };
+    let has_twin = others().any(|other| other.module == site.module);
+    let name = site.qualified.as_ref().filter(|_| has_twin).unwrap_or(&site.name);
+    let start = site.module.rmatch_indices("::").nth(needed).map_or(0, |(at, _)| at + 2);
+    if site.module.is_empty() { name.clone() } else { format!("{}::{name}", &site.module[start..]) }
+}
+
+/// The text with everything that could steer a terminal or break a line written as an escape.
+pub fn printable(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for letter in text.chars() {
+        let reorders = matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if letter.is_control() || reorders {
+            safe.extend(letter.escape_default());
+        } else {
+            safe.push(letter);
+        }
+    }
+    safe
+}

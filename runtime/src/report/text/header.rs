@@ -1,0 +1,147 @@
+//! What a reader must know before the tables, and where the threads stopped.
+
+use super::Page;
+use crate::report::table::{Column, Style, Table, shorten};
+use crate::report::units::{count, duration, percent, plural};
+use crate::report::{cost, trace};
+use std::collections::BTreeMap;
+
+/// Above this, the profiler's cost is the first thing that the report says.
+const HIGH_COST: f64 = 0.05;
+/// In a shorter run the cost is too small to matter, and too small to estimate.
+const SHORTEST_RUN_NS: f64 = 5e6;
+
+pub fn write(page: &mut Page) {
+    let (profile, run) = (page.profile, &page.profile.run);
+    let cost = cost::total_share(profile, &page.lines);
+    if cost > HIGH_COST && profile.wall_ns() > SHORTEST_RUN_NS {
+        write_cost(page, cost);
+    }
+
+    let mut parts = vec![shorten(&run.program, 30), duration(profile.wall_ns())];
+    let threads = plural(
+        profile.ranks.iter().map(|rank| rank.threads.max(1) as usize).max().unwrap_or(1),
+        "thread",
+    );
+    parts.push(match &profile.ranks[..] {
+        [one] if run.job_size > 1 => format!("rank {} of {} · {threads}", one.rank, run.job_size),
+        [one] if one.rank > 0 => format!("rank {} · {threads}", one.rank),
+        [_] => threads,
+        all if all.len() < run.job_size as usize => {
+            format!("{} of {} ranks × {threads}", all.len(), run.job_size)
+        }
+        all => format!("{} × {threads}", plural(all.len(), "rank")),
+    });
+    parts.extend(run.device.clone());
+    parts.push(format!(
+        "profiler's cost {}",
+        if cost < 0.0005 { "under 0.1%".into() } else { format!("about {}", percent(cost)) }
+    ));
+    page.line(Style::Heading, &parts.join(" · "));
+
+    if !run.meta.is_empty() {
+        let facts: Vec<String> =
+            run.meta.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        page.line(Style::Plain, &shorten(&facts.join(" · "), 400));
+    }
+    let mut endings: BTreeMap<&str, usize> = BTreeMap::new();
+    profile
+        .ranks
+        .iter()
+        .flat_map(|rank| &rank.ending)
+        .for_each(|ending| *endings.entry(ending).or_default() += 1);
+    for (ending, ranks) in endings {
+        let who =
+            if profile.ranks.len() > 1 { plural(ranks, "rank") + ": " } else { String::new() };
+        page.line(Style::Warning, &format!("{who}{ending}"));
+    }
+    if run.debug {
+        page.line(
+            Style::Warning,
+            "this is a debug build: build with --release for times that mean something",
+        );
+    }
+    for warning in run.warnings.iter().take(10) {
+        page.line(Style::Warning, &format!("warning: {warning}"));
+    }
+    if let Some(what) = trace::left_out(profile) {
+        page.line(Style::Faint, &format!("the timeline leaves out {what}"));
+    }
+}
+
+fn write_cost(page: &mut Page, cost: f64) {
+    page.line(
+        Style::Warning,
+        &format!(
+            "the profiler's cost is about {} of this run, so its times are distorted",
+            percent(cost)
+        ),
+    );
+    let costly = cost::costly_sites(page.profile, &page.lines);
+    let columns = ["calls", "mean", "cost"].map(Column::Right);
+    let mut table = Table::new(
+        &[&[Column::Left("too hot to time")], &columns[..], &[Column::Left("")]].concat(),
+    );
+    for costly in costly.iter().take(8) {
+        let site = &page.profile.sites[costly.site];
+        let (name, place) =
+            (page.names.site(costly.site).to_owned(), format!("{}:{}", site.file, site.line));
+        table.row(&[
+            name,
+            count(costly.calls),
+            duration(costly.mean_ns),
+            percent(costly.share),
+            place,
+        ]);
+    }
+    if !costly.is_empty() {
+        page.table(&table);
+        let which = if costly.len() > 8 {
+            format!("these and {} more", costly.len() - 8)
+        } else {
+            "these".into()
+        };
+        page.line(
+            Style::Plain,
+            &format!("take the attribute off {which}: `profiled prune RUN.json` does it"),
+        );
+    }
+    page.gap();
+}
+
+pub fn write_stops(page: &mut Page) {
+    // Threads that stopped in one place share a line, with the longest of their times.
+    let mut places: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for rank in &page.profile.ranks {
+        for stop in &rank.stops {
+            places
+                .entry((!stop.panicked, stop.path, &stop.thread))
+                .or_default()
+                .push((rank.rank, stop.open_ns));
+        }
+    }
+    if !places.is_empty() {
+        page.gap();
+    }
+    page.brief = false;
+    for (&(is_open, path, thread), stops) in places.iter().take(page.limit()) {
+        let mut ranks: Vec<String> = stops.iter().map(|(rank, _)| rank.to_string()).collect();
+        ranks.dedup();
+        let who = match (page.profile.ranks.len(), ranks.len()) {
+            (1, _) => String::new(),
+            (_, 1) => format!("rank {}, ", ranks[0]),
+            (_, ..=8) => format!("ranks {}, ", ranks.join(" ")),
+            (_, many) => format!("{many} ranks from {}, ", ranks[0]),
+        };
+        let several = if stops.len() > ranks.len() {
+            format!(" ({} threads)", stops.len())
+        } else {
+            String::new()
+        };
+        let longest = duration(stops.iter().map(|&(_, ns)| ns).max().unwrap_or(0) as f64);
+        let what =
+            if is_open { format!("still open, for {longest}") } else { "panicked".to_owned() };
+        page.line(Style::Warning, &format!("{who}{thread}{several}: {what}: {}", page.path(path)));
+    }
+    page.more(places.len());
+}

@@ -1,0 +1,209 @@
+//! The call tree, in elapsed time.
+
+use super::{Page, time};
+use crate::profile::flat::self_is_estimated;
+use crate::profile::{Kind, RowId, Stats};
+use crate::report::table::{Column, Style, Table};
+use crate::report::units::{bar, count, duration, fraction, percent, rates};
+
+/// The default report shows at most this many rows, the longest.
+const SCREEN: usize = 48;
+/// Deeper rows show their depth as a number.
+const GUIDE_LEVELS: usize = 8;
+/// A row whose slowest rank is within this of the average is not pointed out.
+const BALANCED: f64 = 1.05;
+
+const COLUMNS: [Column; 9] = [
+    Column::Left("region"),
+    Column::Right("calls"),
+    Column::Right("total"),
+    Column::Right("self"),
+    Column::Right("device"),
+    Column::Right("share"),
+    Column::Bar,
+    Column::Right("max/avg"),
+    Column::Left("rate"),
+];
+
+enum Item {
+    Row(RowId),
+    /// The children of a row that are not shown.
+    Rest(Vec<RowId>),
+}
+
+pub fn write(page: &mut Page) {
+    let (rows, run_ns) = (page.outline.rows, page.profile.wall_ns());
+    let (shown, working_ns) = (shown_rows(page), page.outline.working_ns());
+    let mut table = Table::new(&COLUMNS);
+    // Each item comes with, for each level down to its own, whether that level has more to come.
+    let mut to_write: Vec<(Item, Vec<bool>)> = Vec::new();
+    let push_children = |to_write: &mut Vec<_>, parent: Option<RowId>, levels: &[bool]| {
+        let (seen, rest): (Vec<RowId>, Vec<RowId>) =
+            page.outline.children(parent).iter().partition(|&&id| shown[id]);
+        let items =
+            seen.into_iter().map(Item::Row).chain((!rest.is_empty()).then_some(Item::Rest(rest)));
+        for (from_end, item) in items.rev().enumerate() {
+            to_write.push((item, [levels, parent.map(|_| from_end > 0).as_slice()].concat()));
+        }
+    };
+    push_children(&mut to_write, None, &[]);
+    while let Some((item, levels)) = to_write.pop() {
+        match item {
+            Item::Row(id) => {
+                table.styled_row(Style::Plain, &guide(&levels), &cells(page, id, working_ns[id]));
+                push_children(&mut to_write, Some(id), &levels);
+            }
+            Item::Rest(rest) => {
+                let ns: f64 = rest.iter().map(|&id| run_part_ns(page, &rows[id].stats)).sum();
+                let threshold = page.threshold(rows.len());
+                let are_small =
+                    rest.iter().all(|&id| rows[id].stats.wall.mean_ns() < threshold * run_ns);
+                let why = if are_small {
+                    format!(" under {}%", (threshold * 1e5).round() / 1e3)
+                } else {
+                    String::new()
+                };
+                let name = format!("{} more{why}", count(rest.len() as f64));
+                table.styled_row(Style::Faint, &guide(&levels), &summary(name, ns, run_ns));
+            }
+        }
+    }
+    let top = page.outline.children(None).iter().map(|&id| &rows[id]);
+    let profiled: f64 = top
+        .filter(|row| page.profile.kind(row) != Kind::Thread)
+        .map(|row| run_part_ns(page, &row.stats))
+        .sum();
+    table.styled_row(
+        Style::Faint,
+        "",
+        &summary("(not profiled)".into(), (run_ns - profiled).max(0.0), run_ns),
+    );
+    page.gap();
+    page.table(&table);
+    write_notes(page, &shown);
+}
+
+/// A row's elapsed time averaged over all ranks, also those that did not run it.
+fn run_part_ns(page: &Page, stats: &Stats) -> f64 {
+    stats.wall.sum_ns as f64 / page.profile.rank_count()
+}
+
+fn shown_rows(page: &Page) -> Vec<bool> {
+    let (rows, outline) = (page.outline.rows, &page.outline);
+    // A row weighs as much as its longest descendant, so a path to any shown row is shown.
+    let mut weights: Vec<f64> =
+        rows.iter().map(|row| (row.stats.wall.max_ns as f64).max(device_ns(&row.stats))).collect();
+    for (id, row) in rows.iter().enumerate().rev() {
+        row.key.parent.inspect(|&parent| weights[parent] = weights[parent].max(weights[id]));
+    }
+    let smallest = page.threshold(rows.len()) * page.profile.wall_ns();
+    let in_reach = |id: RowId| outline.depth[id] < page.options.depth;
+    let mut wanted: Vec<RowId> =
+        (0..rows.len()).filter(|&id| weights[id] >= smallest && in_reach(id)).collect();
+    let most = if page.brief && page.options.threshold.is_none() { SCREEN } else { usize::MAX };
+    wanted.sort_by(|&a, &b| weights[b].total_cmp(&weights[a]));
+    let mut shown = vec![false; rows.len()];
+    wanted.iter().take(most).for_each(|&id| shown[id] = true);
+    // One small row takes no more room than the line that would stand for it.
+    for parent in wanted.iter().take(most).map(|&id| Some(id)).chain([None]) {
+        let mut hidden = outline.children(parent).iter().filter(|&&id| !shown[id]);
+        if let (Some(&only), None) = (hidden.next(), hidden.next()) {
+            shown[only] = in_reach(only)
+                && outline.children(Some(only)).is_empty()
+                && page.options.threshold.is_none();
+        }
+    }
+    shown
+}
+
+fn device_ns(stats: &Stats) -> f64 {
+    stats.device_ns.unwrap_or(0) as f64 / f64::from(stats.wall.ranks.max(1))
+}
+
+fn guide(levels: &[bool]) -> String {
+    let Some((&has_more, above)) = levels.split_last() else { return String::new() };
+    let mut guide: String = match levels.len() {
+        ..=GUIDE_LEVELS => {
+            above.iter().map(|&has_more| if has_more { "│  " } else { "   " }).collect()
+        }
+        depth => format!("{:>width$} ", format!("⋯{}", depth + 1), width = 3 * GUIDE_LEVELS - 1),
+    };
+    guide.push_str(if has_more { "├─ " } else { "└─ " });
+    guide
+}
+
+fn cells(page: &Page, id: RowId, working_ns: f64) -> [String; COLUMNS.len()] {
+    let row = &page.outline.rows[id];
+    let (stats, wall) = (&row.stats, row.stats.wall);
+    let (share, ranks) =
+        (fraction(wall.mean_ns(), page.profile.wall_ns()), f64::from(wall.ranks.max(1)));
+    let name = match (page.profile.kind(row), page.names.row(&row.key)) {
+        (Kind::Thread, name) => format!("({name})"),
+        (_, name) if stats.inferred => name + " ?",
+        (_, name) => name,
+    };
+    let (over_ranks, over_threads) =
+        (wall.max_ns as f64 / wall.mean_ns(), stats.thread_imbalance());
+    let imbalance = match () {
+        () if wall.ranks > 1 && over_ranks > BALANCED => {
+            format!("{over_ranks:.2} @{}", wall.max_rank)
+        }
+        () if stats.threads > wall.ranks => format!("{over_threads:.2}"),
+        () => String::new(),
+    };
+    let some_ranks = if (wall.ranks as usize) < page.profile.ranks.len() {
+        format!(" on {}", wall.ranks)
+    } else {
+        String::new()
+    };
+    [
+        name,
+        count(stats.calls as f64 / ranks) + &some_ranks,
+        time(wall.mean_ns(), stats.error_ns.is_some()),
+        time(stats.self_wall_ns(), self_is_estimated(&page.outline, id)),
+        stats.device_ns.map(|_| duration(device_ns(stats))).unwrap_or_default(),
+        percent(share),
+        bar(share),
+        imbalance,
+        rates(stats.work, stats.unit.as_deref(), working_ns).join(", "),
+    ]
+}
+
+fn summary(name: String, ns: f64, run_ns: f64) -> [String; 7] {
+    let (share, none) = (fraction(ns, run_ns), String::new);
+    [name, none(), duration(ns), none(), none(), percent(share), bar(share)]
+}
+
+fn write_notes(page: &mut Page, shown: &[bool]) {
+    let rows = page.outline.rows;
+    let seen = || rows.iter().zip(shown).filter(|(_, shown)| **shown).map(|(row, _)| &row.stats);
+    let mut notes = Vec::new();
+    if rows.iter().any(|row| row.stats.error_ns.is_some()) {
+        let errors =
+            seen().filter_map(|stats| Some(stats.error_ns? as f64 / stats.total_ns.max(1) as f64));
+        let within =
+            errors.reduce(f64::max).map(|error| format!(", within {:.0}%", (100.0 * error).ceil()));
+        notes.push(format!(
+            "~ estimated from clock ticks{}; call counts are exact",
+            within.unwrap_or_default()
+        ));
+    }
+    if seen().any(|stats| stats.inferred) {
+        notes.push(
+            "? ran on rayon workers, and its parent is inferred; carry! makes that exact".into(),
+        );
+    }
+    if seen().any(|stats| stats.threads > stats.wall.ranks) {
+        notes.push(
+            "threaded rows show their busiest thread, and max/avg compares it with the others"
+                .into(),
+        );
+    }
+    if rows.iter().any(|row| row.key.fold.is_some()) {
+        notes.push("[other labels], [deeper calls] and [other paths] hold what was past a limit on the tree".into());
+    }
+    if !notes.is_empty() {
+        page.gap();
+    }
+    notes.iter().for_each(|note| page.line(Style::Faint, note));
+}

@@ -18,6 +18,9 @@
 //! | feature | adds |
 //! |---|---|
 //! | `profile` | recording and the report |
+//! | `cuda`, `opencl` | device waits and device time |
+//! | `mpi` | MPI interception and the merge over ranks |
+//! | `cli` | the `profiled` command |
 //!
 //! The manual, in the repository's `docs` folder, covers the settings and the report.
 
@@ -34,11 +37,17 @@ mod backend;
 mod snapshot;
 
 #[cfg(feature = "profile")]
+mod communication;
+
+#[cfg(feature = "profile")]
 mod process;
 
 #[cfg(feature = "profile")]
 #[doc(hidden)]
 mod record;
+
+#[cfg(feature = "profile")]
+mod device;
 
 #[cfg(any(feature = "profile", feature = "cli"))]
 #[doc(hidden)]
@@ -61,7 +70,9 @@ mod shared;
 mod values;
 
 pub use api::allocator::CountingAllocator;
+pub use api::comm;
 pub use api::control::{Phase, meta, pause, reset, resume, snapshot, step};
+pub use api::devices::{cuda, opencl};
 pub use api::regions::{Region, profiled};
 pub use api::threads::{Context, Entered, context};
 pub use snapshot::{Profile, Row};

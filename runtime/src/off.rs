@@ -11,6 +11,7 @@ pub use Nothing as Context;
 pub use Nothing as Data;
 pub use Nothing as Entered;
 pub use Nothing as Guard;
+pub use Nothing as Operation;
 pub use Nothing as Phase;
 pub use Nothing as Region;
 
@@ -55,6 +56,13 @@ do_nothing! {
     fn reset();
     fn snapshot() -> Profile;
     fn report(&Data) -> String;
+    fn operation(&str) -> Operation;
+    fn set_peer(&mut Operation, Option<u32>);
+    fn set_bytes(&mut Operation, u64);
+    fn set_tag(&mut Operation, Option<i32>);
+    fn mark(&str);
+    fn comm_time() -> core::time::Duration;
+    fn reset_comm_time();
     fn allocated(usize, usize);
     fn freed(usize);
 }

@@ -8,6 +8,7 @@ use crate::{Profile, Row};
 use std::fmt::Display;
 use std::time::Duration;
 
+pub use crate::communication::Operation;
 pub use crate::profile::Profile as Data;
 pub use crate::record::memory::{allocated, freed};
 pub use crate::record::{ByHand as Region, Entered, Guard, Place as Context};
@@ -107,8 +108,42 @@ pub fn reset() {
     Session::with(Session::reset);
 }
 
+#[inline]
+pub fn operation(name: &str) -> Operation {
+    Operation::begin(name)
+}
+
+#[inline]
+pub fn set_peer(operation: &mut Operation, peer: Option<u32>) {
+    operation.message.peer = peer;
+}
+
+#[inline]
+pub fn set_bytes(operation: &mut Operation, bytes: u64) {
+    operation.message.bytes = Some(bytes);
+}
+
+#[inline]
+pub fn set_tag(operation: &mut Operation, tag: Option<i32>) {
+    operation.message.tag = tag;
+}
+
+pub fn mark(name: &str) {
+    if record::settings().is_none_or(|settings| settings.wants_timeline) {
+        recording(|session| session.mark(name));
+    }
+}
+
+pub fn comm_time() -> Duration {
+    Session::with(|session| session.comm_time()).unwrap_or_default()
+}
+
+pub fn reset_comm_time() {
+    Session::with(Session::reset_comm_time);
+}
+
 pub fn snapshot() -> Profile {
-    let Some(data) = process::profile(None) else { return Profile::default() };
+    let Some(data) = process::profile(None, true) else { return Profile::default() };
     let rows = unrecorded(|| rows(&data));
     Profile { rows, data }
 }

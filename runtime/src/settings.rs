@@ -109,6 +109,12 @@ pub struct Glob {
 }
 
 impl Glob {
+    pub fn new(text: &str) -> Self {
+        let pattern =
+            WildMatch::new_case_insensitive(text.strip_prefix('-').unwrap_or(text).trim());
+        Glob { text: text.to_owned(), excludes: text.starts_with('-'), pattern }
+    }
+
     /// Whether it matches the name, alone or with any tail of its module path.
     pub fn matches(&self, module: &str, name: &str) -> bool {
         let full = format!("{module}::{name}");
@@ -123,6 +129,7 @@ pub struct Settings {
     pub outputs: Vec<Output>,
     /// An output was asked for and not understood, so the report must not be silent.
     pub lost_an_output: bool,
+    pub wants_timeline: bool,
     pub timing: Timing,
     pub filter: Vec<Glob>,
     pub device: DeviceMode,
@@ -142,6 +149,7 @@ impl Settings {
             views: vec![View::Auto],
             outputs: Vec::new(),
             lost_an_output: false,
+            wants_timeline: false,
             timing: Timing::Auto,
             filter: Vec::new(),
             device: DeviceMode::Sync,
@@ -159,6 +167,8 @@ impl Settings {
                 settings.complaints.push(format!("{variable}: {cause}"));
             }
         }
+        settings.wants_timeline =
+            settings.outputs.iter().any(|output| output.format == Format::Trace);
         if settings.interval.is_some() && settings.outputs.is_empty() {
             settings
                 .complaints
@@ -188,7 +198,7 @@ impl Settings {
                 (self.outputs, outcome) = each(value, output);
                 outcome?;
             }
-            "FILTER" => self.filter = each(value, |text| Ok(glob(text))).0,
+            "FILTER" => self.filter = each(value, |text| Ok(Glob::new(text))).0,
             "TIMING" => self.timing = Timing::parse(value)?,
             "DEVICE" => self.device = DeviceMode::parse(value)?,
             "INTERVAL" => self.interval = interval(value)?,
@@ -196,10 +206,6 @@ impl Settings {
             _ => self.barriers = Switch::parse(value)? == Switch::On,
         }
         Ok(())
-    }
-
-    pub fn wants_timeline(&self) -> bool {
-        self.outputs.iter().any(|output| output.format == Format::Trace)
     }
 
     pub fn includes(&self, module: &str, name: &str) -> bool {
@@ -235,11 +241,6 @@ fn output(text: &str) -> Result<Output, String> {
     };
     let (format, _) = Format::of(&path)?;
     Ok(Output { path: std::path::absolute(&path).unwrap_or(path), format })
-}
-
-fn glob(text: &str) -> Glob {
-    let pattern = WildMatch::new_case_insensitive(text.strip_prefix('-').unwrap_or(text).trim());
-    Glob { text: text.to_owned(), excludes: text.starts_with('-'), pattern }
 }
 
 fn interval(text: &str) -> Result<Option<Duration>, String> {

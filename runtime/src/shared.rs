@@ -41,6 +41,12 @@ impl Counter {
     pub fn add(&self, more: u64) {
         self.set(self.get().saturating_add(more));
     }
+
+    /// For a counter that is only ever changed this way.
+    #[inline]
+    pub fn add_from_any_thread(&self, more: u64) {
+        self.0.fetch_add(more, Relaxed);
+    }
 }
 
 /// A sum of time that may be running. It is one word, so a reader never sees half an update:

@@ -2,6 +2,8 @@
 //! in `backend`.
 
 pub mod allocator;
+pub mod comm;
 pub mod control;
+pub mod devices;
 pub mod regions;
 pub mod threads;

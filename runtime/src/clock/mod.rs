@@ -14,7 +14,7 @@ use fake as source;
 #[cfg(not(test))]
 use hardware as source;
 
-pub use source::tick_ns;
+pub use source::{counter as unpaused_now, os_ns, tick_ns};
 
 use crate::shared::Pausable;
 use std::ptr;

@@ -20,10 +20,21 @@ const VARIABLES: [(&str, &str); 7] = [
     ("PMIX_RANK", "PMIX_SIZE"),
 ];
 
+static FROM_MPI: OnceLock<Rank> = OnceLock::new();
+
+#[cfg(feature = "mpi")]
+pub fn set_rank(rank: Rank) {
+    FROM_MPI.get_or_init(|| rank);
+}
+
 /// `None` for a process that runs alone.
 pub fn rank() -> Option<Rank> {
     static FROM_ENVIRONMENT: OnceLock<Option<Rank>> = OnceLock::new();
-    FROM_ENVIRONMENT.get_or_init(from_environment).filter(|rank| rank.size != 1)
+    FROM_MPI
+        .get()
+        .copied()
+        .or_else(|| *FROM_ENVIRONMENT.get_or_init(from_environment))
+        .filter(|rank| rank.size != 1)
 }
 
 fn from_environment() -> Option<Rank> {

@@ -1,5 +1,7 @@
 //! The life of the process: start, exit, signals, and writing the outputs.
 
+#[cfg(feature = "mpi")]
+mod job;
 mod launcher;
 mod outputs;
 #[cfg(unix)]
@@ -7,7 +9,12 @@ mod signals;
 mod stderr;
 mod watcher;
 
-use crate::clock;
+use crate::{clock, device};
+#[cfg(feature = "mpi")]
+pub use job::{finish_job, leave_job, profile_for_merge, save_alone};
+#[cfg(feature = "mpi")]
+pub use launcher::{Rank, set_rank};
+
 use crate::profile::Profile;
 use crate::record::{self, Session, unrecorded};
 use crate::settings::{Settings, Timing};
@@ -55,6 +62,7 @@ pub fn start() {
 fn prepare_for_the_end(settings: &'static Settings) {
     OWNER.get_or_init(std::process::id);
     outputs::check(settings);
+    device::start(settings.device, stderr::warn_and_keep);
     // SAFETY: `at_exit` takes nothing and does not unwind.
     unsafe { libc::atexit(at_exit) };
     if !std::thread::panicking() {
@@ -82,11 +90,25 @@ extern "C" fn at_exit() {
     }
 }
 
+#[cfg(any(feature = "cuda", feature = "opencl"))]
+pub fn watch(queue: impl FnOnce() -> Option<Box<dyn device::Queue>>) {
+    extern "C" fn settle() {
+        if is_owner() {
+            unrecorded(|| record::devices::settle(true));
+        }
+    }
+    record::devices::watch(queue, start);
+    // The driver's own exit handler may be newer than `at_exit`, and so run before it.
+    static REGISTERED: Once = Once::new();
+    // SAFETY: `settle` takes nothing and does not unwind.
+    REGISTERED.call_once(|| _ = unsafe { libc::atexit(settle) });
+}
+
 fn is_owner() -> bool {
     OWNER.get() == Some(&std::process::id())
 }
 
-fn finish(ending: Option<&str>) {
+pub fn finish(ending: Option<&str>) {
     write(ending, true);
 }
 
@@ -99,15 +121,19 @@ fn write(ending: Option<&str>, is_last: bool) {
     *finished = is_last;
     // A fault of ours must not change the program's exit status.
     _ = std::panic::catch_unwind(|| {
-        if let Some(profile) = profile(ending) {
+        if is_last {
+            device::explain_if_unused();
+        }
+        if let Some(profile) = profile(ending, is_last && ending.is_none()) {
             unrecorded(|| outputs::write(&profile, settings, launcher::rank(), is_last));
         }
     });
 }
 
 /// The profile so far, with the facts about this process.
-pub fn profile(ending: Option<&str>) -> Option<Profile> {
+pub fn profile(ending: Option<&str>, awaits_devices: bool) -> Option<Profile> {
     Session::with(|session| {
+        record::devices::settle(awaits_devices);
         let rank = launcher::rank().unwrap_or_default();
         let mut profile = session.profile(rank.index);
         let (run, date) = (&mut profile.run, clock::start_date().max(UNIX_EPOCH));
@@ -116,6 +142,8 @@ pub fn profile(ending: Option<&str>) -> Option<Profile> {
         let program = run.command.first().map(Into::into).or_else(|| std::env::current_exe().ok());
         let name = program.as_deref().and_then(|path: &std::path::Path| path.file_name());
         run.program = name.unwrap_or_default().to_string_lossy().into_owned();
+        run.device = device::description();
+        run.warnings.extend(stderr::kept());
         run.date = humantime::format_rfc3339_seconds(date).to_string();
         (run.debug, run.job_size) = (cfg!(debug_assertions), rank.size.max(1));
         for rank in &mut profile.ranks {

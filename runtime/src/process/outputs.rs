@@ -51,7 +51,19 @@ pub fn check(settings: &Settings) {
     }
 }
 
-pub fn write(profile: &Profile, settings: &Settings, alone: Option<Rank>, is_last: bool) {
+/// Removes the files that this rank has written alone.
+#[cfg(feature = "mpi")]
+pub fn withdraw(settings: &Settings) {
+    if let Some(rank) = launcher::rank() {
+        settings
+            .outputs
+            .iter()
+            .for_each(|output| _ = std::fs::remove_file(path(output, Some(rank))));
+    }
+}
+
+/// Returns whether the profile is safe in files.
+pub fn write(profile: &Profile, settings: &Settings, alone: Option<Rank>, is_last: bool) -> bool {
     let shown: Vec<View> =
         settings.views.iter().copied().filter(|&view| view != View::None).collect();
     let is_silent = shown.is_empty();
@@ -73,7 +85,11 @@ pub fn write(profile: &Profile, settings: &Settings, alone: Option<Rank>, is_las
     if is_last && has_content && !(is_silent && is_saved) {
         stderr::write(&format!(
             "\n{}",
-            report::text(profile, &Options { colour: stderr::takes_colour(), ..options })
+            report::text(
+                profile,
+                &Options { colour: stderr::takes_colour(), said: stderr::kept(), ..options }
+            )
         ));
     }
+    is_saved && !settings.outputs.is_empty()
 }

@@ -1,9 +1,25 @@
 //! Writes to stderr in a way that cannot harm the program.
 
 use std::io::{IsTerminal, Write};
+use std::sync::{Mutex, PoisonError};
+
+static KEPT: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 pub fn warn(line: &str) {
     write(&format!("profiled: {}\n", crate::report::printable(line)));
+}
+
+/// A warning that also belongs in the profile. It is given once.
+pub fn warn_and_keep(line: &str) {
+    let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+    if !kept.iter().any(|known| known == line) {
+        kept.push(line.to_owned());
+        warn(line);
+    }
+}
+
+pub fn kept() -> Vec<String> {
+    KEPT.lock().unwrap_or_else(PoisonError::into_inner).clone()
 }
 
 pub fn takes_colour() -> bool {

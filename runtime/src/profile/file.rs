@@ -50,7 +50,13 @@ pub fn read(text: &str) -> Result<Profile, String> {
             ));
         }
     }
-    let parsed = serde_json::from_str(text).map_err(|error| error.to_string());
+    parse(text.as_bytes())
+}
+
+/// [`read`], for bytes that are known to be of this version.
+#[inline]
+pub fn parse(bytes: &[u8]) -> Result<Profile, String> {
+    let parsed = serde_json::from_slice(bytes).map_err(|error| error.to_string());
     parsed.and_then(check).map_err(|cause| format!("is damaged ({cause})"))
 }
 

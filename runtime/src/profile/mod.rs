@@ -1,11 +1,16 @@
 //! The profile: plain data, shared by the running program and the command. The field names are
 //! the file format, which `docs/format.md` describes.
 
+#[cfg(feature = "cli")]
+pub mod diff;
 pub mod file;
 pub mod flat;
+#[cfg(feature = "cli")]
+mod focus;
 pub mod labels;
 mod merge;
 pub mod outline;
+pub mod ranks;
 mod stats;
 mod steps;
 mod tree;
@@ -193,6 +198,13 @@ impl Profile {
 
     pub fn kind(&self, row: &Row) -> Kind {
         self.sites[row.key.site].kind
+    }
+
+    /// A path's elapsed time during some steps. Buckets hold thread time, which is scaled as it is
+    /// over the whole run.
+    pub fn elapsed_in(&self, bucket: &Bucket, path: RowId) -> f64 {
+        let stats = &self.paths[path].stats;
+        bucket.entry(path).total_ns as f64 * stats.wall.mean_ns() / stats.total_ns.max(1) as f64
     }
 
     /// Calls `visit` on each reference to a row of `paths` from outside the tree.

@@ -213,8 +213,15 @@ impl Stats {
         self.wall.mean_ns() * (self.self_ns as f64 / self.total_ns.max(1) as f64).min(1.0)
     }
 
-    /// The busiest thread's time over the average thread's.
-    pub fn thread_imbalance(&self) -> f64 {
-        self.wall.mean_ns() * f64::from(self.threads) / self.total_ns.max(1) as f64
+    /// The slowest rank's time over the average, with that rank; or if the ranks are even, the
+    /// busiest thread's over the average thread's.
+    pub fn imbalance(&self) -> Option<(f64, Option<u32>)> {
+        let Spread { ranks, max_ns, max_rank, .. } = self.wall;
+        let over_ranks = max_ns as f64 / self.wall.mean_ns();
+        if ranks > 1 && over_ranks > 1.05 {
+            return Some((over_ranks, Some(max_rank)));
+        }
+        let over_threads = self.wall.mean_ns() * f64::from(self.threads) / self.total_ns as f64;
+        (self.threads > ranks && self.total_ns > 0).then_some((over_threads, None))
     }
 }

@@ -28,6 +28,10 @@ pub struct Entry {
 }
 
 impl Bucket {
+    pub fn entry(&self, path: RowId) -> Entry {
+        self.entries.iter().find(|entry| entry.path == path).copied().unwrap_or_default()
+    }
+
     /// Puts the entries in order, with one for each path.
     pub fn tidy(&mut self) {
         self.entries.sort_by_key(|entry| entry.path);

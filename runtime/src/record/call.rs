@@ -5,8 +5,9 @@ use super::lane::{Busy, Lane};
 use super::node::Node;
 use super::paths::Found;
 use super::site::{Site, Status};
-use super::{Start, hot, workers};
+use super::{Start, devices, hot, workers};
 use crate::clock::{self, Cycles};
+use crate::device;
 use crate::values::Value;
 use std::hint::black_box;
 use std::sync::atomic::AtomicBool;
@@ -26,7 +27,7 @@ pub fn allocator_is_annotated() -> bool {
 /// Whether a precise region has more to do than to read the clock.
 #[inline(always)]
 pub fn needs_care(lane: &Lane) -> bool {
-    lane.observed.load(Relaxed) | clock::is_paused()
+    lane.observed.load(Relaxed) | clock::is_paused() | device::is_active()
 }
 
 /// Opens a call whose node may not exist yet.
@@ -88,11 +89,13 @@ pub fn resume(lane: &Lane, node: &'static Node, progress: Progress) {
             lane.set_current(node);
         }
         Progress::Timed(so_far) => {
+            devices::before_opening(lane, node);
             lane.set_current(node);
             workers::note_boundary(lane, node);
             let now = clock::now();
             node.start_watch(now);
             node.began.set(now.saturating_sub(so_far));
+            node.earlier_parts.set(so_far);
         }
     }
 }
@@ -100,7 +103,8 @@ pub fn resume(lane: &Lane, node: &'static Node, progress: Progress) {
 /// Stops the clock of the current node, which is a frame, and goes back from it.
 pub fn close(lane: &Lane, node: &'static Node) -> Progress {
     let progress = if node.watch.is_running() {
-        Progress::Timed(node.stop_watch(clock::now()))
+        devices::before_closing(lane, node);
+        Progress::Timed(lane.stop(node))
     } else {
         hot::notice_tick(lane);
         Progress::Ticked

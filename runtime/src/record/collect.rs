@@ -1,11 +1,13 @@
 //! Turns the lanes into one tree.
 
+use super::devices::DEVICE_TIME;
 use super::lane::Lane;
 use super::ledger::{Field, Ledger, Reading};
+use super::messages::MESSAGE_BYTES;
 use super::node::{Entry, Node, RESET_AT, Role};
 use super::site::{self, Name, Site, Status};
-use super::steps;
 use super::waiting::{Visit, Waiting};
+use super::{steps, timeline};
 use crate::clock::{self, Cycles};
 use crate::profile::{
     self, Identity, Join, Key, Kind, Profile, RowId, SiteId, Spread, Stats, Tree, TreeBuilder, Work,
@@ -15,8 +17,10 @@ use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// What a region costs, in readings of the counter, as `cargo xtask bench` measures it.
-const PRECISE_COST: f64 = 2.2;
-const HOT_COST: f64 = 0.3;
+const PRECISE_COST: f64 = 2.0;
+const HOT_COST: f64 = 0.25;
+/// How far off the counter may be for one call, in the same unit.
+const BLUR: f64 = 2.5;
 
 pub struct Collector {
     pub rank: u32,
@@ -53,7 +57,7 @@ struct Fit {
 }
 
 /// Estimates give way where they would exceed a parent, and rise where they are below a child.
-fn fit(nodes: &[&'static Node], readings: &[Reading]) -> Vec<Fit> {
+fn fit(nodes: &[&'static Node], readings: &[Reading], elapsed: Cycles) -> Vec<Fit> {
     let mut fits = vec![Fit::default(); nodes.len()];
     for (index, (node, reading)) in nodes.iter().zip(readings).enumerate().rev() {
         let own = &mut fits[index];
@@ -72,6 +76,9 @@ fn fit(nodes: &[&'static Node], readings: &[Reading]) -> Vec<Fit> {
             parent.certain_children += own.certain;
             parent.is_needed |= own.is_needed;
         }
+    }
+    if let Some(root) = fits.first_mut() {
+        root.total = root.total.min(elapsed as f64).max(root.certain);
     }
     for (index, node) in nodes.iter().enumerate() {
         if let Some(parent) = node.parent.map(|parent| fits[parent.index as usize])
@@ -167,7 +174,7 @@ impl Collector {
         waiting: &mut Waiting,
     ) {
         let nodes: Vec<&Node> = lane.nodes().take(readings.len()).collect();
-        let fits = fit(&nodes, readings);
+        let fits = fit(&nodes, readings, self.now.saturating_sub(RESET_AT.get()));
         let is_worker = lane.has_been_worker.load(Relaxed);
         let mut rows: Vec<Option<RowId>> = vec![None; nodes.len()];
         let mut comm_ns = 0;
@@ -196,8 +203,7 @@ impl Collector {
             } else if is_shown(node) {
                 let is_guest = matches!(parent.role, Role::Anchor(origin, _) if origin.path != parent.back.path);
                 waiting.ran(row, total_ns, is_guest, is_worker);
-                let is_comm = |node: &Node| node.site.kind == Kind::Comm;
-                if is_comm(node) && !parent.frames().any(is_comm) {
+                if node.is_outermost_comm() {
                     comm_ns += total_ns;
                 }
             }
@@ -228,8 +234,8 @@ impl Collector {
             bytes: declared(1, Field::Bytes),
             flops: declared(2, Field::Flops),
         };
-        stats.message_bytes = declared(3, Field::MessageBytes);
-        stats.device_ns = declared(4, Field::DeviceNs);
+        stats.message_bytes = declared(MESSAGE_BYTES as u8, Field::MessageBytes);
+        stats.device_ns = declared(DEVICE_TIME, Field::DeviceNs);
         stats.unit = node.unit.get().copied().or(node.site.source.unit).map(str::to_owned);
         if !is_shown(node) {
             return stats;
@@ -238,10 +244,13 @@ impl Collector {
         let open = self.now.saturating_sub(node.began.get().max(RESET_AT.get()));
         let longest = node.longest.get().max(if node.watch.is_running() { open } else { 0 });
         let precise = reading[Field::Calls].saturating_sub(ticked);
+        // The counter blurs a tiny call too: the processor overlaps its work with the readings.
+        let blur_ns = (precise as f64 * BLUR * self.reading_ns) as u64;
         let stats = Stats {
             calls: sum(Field::Calls),
             max_ns: self.ns(longest).min(total_ns),
-            error_ns: (ticked > 0).then(|| self.ns(reading[Field::Error]).max(1).into()),
+            error_ns: (ticked > 0)
+                .then(|| (self.ns(reading[Field::Error]) + blur_ns).max(1).into()),
             cost_ns: ((precise as f64 * PRECISE_COST + ticked as f64 * HOT_COST) * self.reading_ns)
                 as profile::Sum,
             inferred: node
@@ -276,6 +285,45 @@ impl Collector {
             profile::Bucket { steps: bucket.steps, wall_ns: self.ns(bucket.cycles), entries };
         bucket.tidy();
         bucket
+    }
+
+    /// The lane's log, and its open calls up to now. `None` if it has nothing to show.
+    pub fn track(&mut self, lane: &Lane, thread: String) -> Option<profile::Track> {
+        let (log, reset_at) = (lane.log.get()?, RESET_AT.get());
+        let open = lane.peek().frames().filter(|frame| frame.watch.is_running());
+        let open = open.map(|node| timeline::Call {
+            node,
+            start: node.began.get(),
+            length: self.now.saturating_sub(node.began.get()),
+            message: None,
+        });
+        let mut calls: Vec<timeline::Call> = open.collect();
+        calls.extend(log.calls());
+        let mut rows: HashMap<u32, Option<RowId>> = HashMap::new();
+        let mut spans = Vec::with_capacity(calls.len());
+        for call in
+            calls.iter().filter(|call| is_shown(call.node) && call.start + call.length > reset_at)
+        {
+            let Some(path) = *rows.entry(call.node.index).or_insert_with(|| self.row_of(call.node))
+            else {
+                continue;
+            };
+            // Both ends are rounded alike, so that a child never sticks out of its parent.
+            let (start_ns, end_ns) =
+                (self.ns(call.start.max(reset_at)), self.ns(call.start + call.length));
+            spans.push(profile::Span {
+                path,
+                start_ns,
+                duration_ns: end_ns - start_ns,
+                message: call.message,
+            });
+        }
+        spans.sort_by_key(|span| (span.start_ns, !span.duration_ns, span.path));
+        let hot_calls: u64 =
+            lane.nodes().filter_map(|node| Some(node.hot.get()?.calls.get())).sum();
+        let (left_out, shortest_ns) =
+            (log.left_out.get() + hot_calls, self.ns(log.too_short.get()));
+        (!spans.is_empty()).then_some(profile::Track { thread, spans, left_out, shortest_ns })
     }
 
     pub fn take_tree(&mut self) -> Tree {

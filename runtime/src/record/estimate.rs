@@ -5,15 +5,25 @@
 //! call, and they overstate a call that the processor would have overlapped with its neighbours.
 //! So the samples give a band, the ticks give the place in it, and ticks far outside the band send
 //! the path back to the counter.
+//!
+//! Where calls come densely there is a sharper check: from one sample to the next, both clocks
+//! must advance alike on average. Ticks that pass it are fair, and may go far below the samples.
 
 /// A sample above this was interrupted, or is a long call, which the ticks account for.
-const OUTLIER: f64 = 10_000.0;
+const OUTLIER: f64 = 20_000.0;
 /// The path goes back to the counter when its recent samples average more than this.
-const NO_LONGER_TINY: f64 = 500.0;
-/// How much of a call the processor may hide behind other work, and how much a sample may miss.
+const NO_LONGER_TINY: f64 = 1_500.0;
+/// How much of a call the processor is taken to hide behind other work, and the largest part that
+/// fair ticks may show it to hide.
 const OVERLAP: f64 = 25.0;
+const MOST_HIDDEN: f64 = 0.75;
+/// How much of a call a sample may miss.
 const UNSEEN: f64 = 4.0;
 const TOLERANCE: f64 = 0.04;
+/// Calls are dense if the time between two samples is below this, and has no gap longer than an
+/// interrupt.
+const LONGEST_DENSE: f64 = 900_000.0;
+const INTERRUPT: f64 = 50_000.0;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Estimate {
@@ -29,6 +39,14 @@ pub enum Verdict {
     Disagreement,
 }
 
+/// The calls between samples, and how far each clock advanced, inside and outside those calls.
+#[derive(Clone, Copy, Default)]
+pub struct Interval {
+    pub calls: f64,
+    pub precise: f64,
+    pub coarse: f64,
+}
+
 /// The calls since the path last turned hot.
 #[derive(Default)]
 struct Stretch {
@@ -42,6 +60,17 @@ struct Stretch {
     mean: f64,
     squares: f64,
     recent: f64,
+    /// The sum of the dense intervals, and the time from call to call in the densest of late.
+    dense: Interval,
+    period: Option<f64>,
+}
+
+/// What the samples say of a stretch.
+struct Band {
+    least: f64,
+    likely: f64,
+    sampled: f64,
+    most: f64,
 }
 
 /// Ticks beyond the band, which are either a rhythm or long calls that the samples missed.
@@ -61,6 +90,26 @@ pub struct Estimator {
     settled: Estimate,
     stretch: Stretch,
     doubt: Doubt,
+}
+
+impl Stretch {
+    fn dense_part(&self) -> f64 {
+        (self.dense.calls / self.calls.max(1.0)).min(1.0)
+    }
+
+    fn band(&self) -> Band {
+        let (mean, calls) = (self.mean.max(0.0), self.calls);
+        let unsure =
+            if self.samples < 2.0 { mean } else { 2.0 * self.squares.sqrt() / self.samples };
+        let margin = TOLERANCE * mean + unsure;
+        let hidden = OVERLAP.max(MOST_HIDDEN * mean * self.dense_part());
+        Band {
+            least: calls * (mean - margin - hidden).max(0.0),
+            likely: calls * (mean - OVERLAP / 2.0).max(mean / 2.0),
+            sampled: calls * mean,
+            most: calls * (mean + margin + UNSEEN),
+        }
+    }
 }
 
 impl Estimator {
@@ -103,19 +152,21 @@ impl Estimator {
         if stretch.recent > NO_LONGER_TINY { Verdict::Grown } else { Verdict::Sound }
     }
 
+    pub fn add_interval(&mut self, interval: Interval) {
+        let (stretch, own) = (&mut self.stretch, interval.precise / interval.calls.max(1.0));
+        let period =
+            *stretch.period.insert(stretch.period.map_or(own, |period| own.min(1.02 * period)));
+        if interval.precise < LONGEST_DENSE.min(1.5 * period * interval.calls + INTERRUPT) {
+            stretch.dense.calls += interval.calls;
+            stretch.dense.precise += interval.precise;
+            stretch.dense.coarse += interval.coarse;
+        }
+    }
+
     /// The call after one that a tick fell in. It is no fair sample, but it shows at once if the
     /// calls have become long.
     pub fn add_probe(&self, ns: f64) -> Verdict {
-        if ns > 5.0 * OUTLIER { Verdict::Grown } else { Verdict::Sound }
-    }
-
-    /// What the samples say of the stretch: the least, their mean, and the most.
-    fn band(&self) -> [f64; 3] {
-        let Stretch { calls, samples, mean, squares, .. } = self.stretch;
-        let mean = mean.max(0.0);
-        let unsure = if samples < 2.0 { mean } else { 2.0 * squares.sqrt() / samples };
-        let margin = TOLERANCE * mean + unsure;
-        [(mean - margin - OVERLAP).max(0.0), mean, mean + margin + UNSEEN].map(|each| each * calls)
+        if ns > INTERRUPT { Verdict::Grown } else { Verdict::Sound }
     }
 
     /// The standard deviation of the ticks that fall in `ns` of scattered time.
@@ -124,30 +175,47 @@ impl Estimator {
     }
 
     pub fn check(&self) -> Verdict {
-        let ([least, _, most], ticked) = (self.band(), self.stretch.ticked);
-        let too_few = ticked < least - 3.0 * self.noise(least);
-        let too_many = ticked > most + 3.0 * self.noise(most) + 2.0 * self.tick;
-        if too_few || too_many { Verdict::Disagreement } else { Verdict::Sound }
+        let (Band { least, most, .. }, Stretch { ticked, dense, .. }) =
+            (self.stretch.band(), &self.stretch);
+        let is_outside = |ticks: f64, least: f64, most: f64| {
+            ticks < least - 3.0 * self.noise(least)
+                || ticks > most + 3.0 * self.noise(most) + 2.0 * self.tick
+        };
+        let is_unfair = is_outside(dense.coarse, 0.8 * dense.precise, 1.2 * dense.precise);
+        if is_unfair || is_outside(*ticked, least, most) {
+            Verdict::Disagreement
+        } else {
+            Verdict::Sound
+        }
     }
 
     fn of_stretch(&self, verdict: Verdict) -> Estimate {
-        let ([least, sampled, most], Stretch { ticked, long, long_calls, .. }) =
-            (self.band(), &self.stretch);
-        let (middle, half_width) = (least.midpoint(most), (most - least) / 2.0);
+        let (stretch, Band { least, likely, sampled, most }) = (&self.stretch, self.stretch.band());
         let (ns, error) = match verdict {
-            Verdict::Disagreement => (middle, half_width),
-            Verdict::Grown if *ticked > most => (*ticked, 2.0 * self.noise(*ticked)),
+            Verdict::Disagreement => (likely, (most - likely).max(OVERLAP * stretch.calls)),
+            Verdict::Grown if stretch.ticked > most => {
+                (stretch.ticked, 2.0 * self.noise(stretch.ticked))
+            }
             Verdict::Sound | Verdict::Grown => {
+                // The dense intervals got this much less than their share of the ticks.
+                let shortfall =
+                    (stretch.dense.precise + self.tick) / (stretch.dense.coarse + self.tick);
+                let correction = 1.0 + stretch.dense_part() * (shortfall - 1.0);
                 // Each source counts by how sharp it is.
-                let (noise, spread) = (self.noise(middle), half_width / 2.0);
+                let (noise, spread) = (self.noise(likely * correction), (most - least) / 4.0);
                 let weight =
                     spread.powi(2) / (spread.powi(2) + noise.powi(2)).max(f64::MIN_POSITIVE);
-                let ns = (middle + weight * (ticked - middle)).clamp(least, most);
-                let by_chance = (3.0 * self.noise(ns)).min((ns - least).max(most - ns));
-                (ns, by_chance.max((sampled - ns).abs()).max(ticked - ns))
+                let ns =
+                    (likely + weight * (stretch.ticked * correction - likely)).clamp(least, most);
+                // There is less chance in it, the more of the dense time the calls fill.
+                let filled = (ns * stretch.dense_part() / stretch.dense.precise.max(1.0)).min(0.9);
+                let by_chance =
+                    (2.5 * noise * (1.0 - filled).sqrt()).min((ns - least).max(most - ns));
+                let unchecked = (1.0 - stretch.dense_part()) * (sampled - ns).abs();
+                (ns, by_chance.max(unchecked).max(stretch.ticked * correction - ns))
             }
         };
-        Estimate { ns: ns + long, error: error + self.tick * long_calls.sqrt() }
+        Estimate { ns: ns + stretch.long, error: error + self.tick * stretch.long_calls.sqrt() }
     }
 
     /// All the time that the path has spent on the tick.
@@ -161,7 +229,8 @@ impl Estimator {
 
     /// Ends the stretch, as the path goes back to the counter.
     pub fn settle(&mut self, verdict: Verdict) {
-        let (ended, [_, _, most], stretch) = (self.of_stretch(verdict), self.band(), &self.stretch);
+        let (ended, most, stretch) =
+            (self.of_stretch(verdict), self.stretch.band().most, &self.stretch);
         self.settled.ns += self.doubt.upheld + ended.ns;
         self.settled.error += self.doubt.excess - self.doubt.upheld + ended.error;
         let excess =

@@ -103,9 +103,13 @@ impl Drop for Guard {
 #[allow(improper_ctypes_definitions)]
 extern "C" fn exit_precisely(lane: &'static Lane, tagged: *const Node) {
     let node = lane.current();
-    if tagged == tag(node, Exit::Precise) && !call::needs_care(lane) {
-        node.stop_watch(clock::now());
-        lane.set_current(node.back);
+    if tagged == tag(node, Exit::Precise) {
+        if call::needs_care(lane) {
+            call::close(lane, node);
+        } else {
+            lane.stop(node);
+            lane.set_current(node.back);
+        }
     } else if tagged == tag(node, Exit::Sampled) {
         hot::end_sample(lane, node, clock::now_fenced());
     } else if tagged.addr() & EXIT_BITS != Exit::Nothing as usize {
@@ -134,6 +138,12 @@ impl Guard {
         Guard { tagged: tag(&TOP, Exit::Nothing), back: &TOP }
     }
 
+    #[cfg(feature = "mpi")]
+    #[inline(always)]
+    pub(crate) fn is_recorded(&self) -> bool {
+        self.node().is_some()
+    }
+
     /// The node in which the call was counted.
     #[inline(always)]
     pub(super) fn node(&self) -> Option<&'static Node> {
@@ -148,11 +158,16 @@ impl Guard {
 
 /// A region that the program ends, perhaps out of order and perhaps never.
 pub struct ByHand {
-    pub(super) guard: ManuallyDrop<Guard>,
+    guard: ManuallyDrop<Guard>,
     serial: u64,
 }
 
 impl ByHand {
+    #[inline(always)]
+    pub(crate) fn guard(&self) -> &Guard {
+        &self.guard
+    }
+
     #[inline(always)]
     pub fn new(guard: Guard) -> Self {
         let serial = guard.open_node().map_or(0, |node| {

@@ -1,7 +1,7 @@
 //! Moves a path between the two clocks, and feeds its [`Estimator`] while it is on the tick.
 
 use super::call;
-use super::estimate::{Estimator, Verdict};
+use super::estimate::{Estimator, Interval, Verdict};
 use super::lane::Lane;
 use super::node::Node;
 use super::site::{Fork, Scope, Site, settings};
@@ -13,7 +13,7 @@ use std::cell::RefCell;
 
 /// A path turns hot after this many calls that average less than `TINY_NS`.
 pub const TRIAL_CALLS: u64 = 1 << 17;
-const TINY_NS: f64 = 200.0;
+const TINY_NS: f64 = 600.0;
 /// The mean number of calls from one sample to the next.
 const SAMPLE_GAP: u64 = 512;
 
@@ -39,6 +39,8 @@ struct State {
     trial_calls: u64,
     next_sample: u64,
     sample_began: Cycles,
+    /// The calls and both clocks at the end of the latest sample of this stretch.
+    last_sample: Option<[u64; 3]>,
     random: u64,
     /// The latest call that ticks fell in, and how many nanoseconds of them.
     ticked_call: (u64, f64),
@@ -74,7 +76,7 @@ pub fn review(lane: &Lane, node: &'static Node) {
     state.trial_from = (calls, cycles);
     if mean < TINY_NS {
         clock::find_tick();
-        (state.counted, state.next_sample) = (calls, calls + 1);
+        (state.counted, state.next_sample, state.last_sample) = (calls, calls + 1, None);
         node.hot_until.set(calls + 1);
         node.review_at.set(0);
     } else {
@@ -100,6 +102,7 @@ impl Hot {
             trial_calls: TRIAL_CALLS,
             next_sample: 0,
             sample_began: 0,
+            last_sample: None,
             random: node.path | 1,
             ticked_call: (0, 0.0),
         });
@@ -204,6 +207,13 @@ pub fn end_sample(lane: &Lane, node: &'static Node, now: Cycles) {
         state.random ^= state.random >> 7;
         state.random ^= state.random << 17;
         state.next_sample = calls + SAMPLE_GAP / 2 + state.random % SAMPLE_GAP;
+        let sample = [calls, now, lane.coarse_ns.get()];
+        if let Some(last) = state.last_sample.replace(sample) {
+            let [calls, cycles, coarse] =
+                [0, 1, 2].map(|at| sample[at].saturating_sub(last[at]) as f64);
+            let precise = cycles * state.ns_per_cycle;
+            state.estimator.add_interval(Interval { calls, precise, coarse });
+        }
         state.estimator.add_sample(ns)
     };
     node.hot_until.set(state.next_sample);

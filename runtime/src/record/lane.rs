@@ -3,10 +3,14 @@
 
 use super::arena::Arena;
 use super::context::Switch;
+use super::devices::Devices;
 use super::memory::Heap;
+use super::messages::Sent;
 use super::node::{Entry, Node, TOP};
+use super::timeline::Log;
 use super::workers::{self, Adoptions};
 use super::{nesting, thread_exit};
+use crate::clock::{self, Cycles};
 use crate::shared::{Counter, Link, Ownership};
 use std::cell::{Cell, RefCell};
 use std::ops::Deref;
@@ -32,8 +36,14 @@ pub struct Lane {
     pub coarse_ns: Counter,
     /// Set by a worker whose choice of a parent depends on where this thread is.
     pub observed: AtomicBool,
+    pub log: Link<Log>,
     pub serial: Cell<u64>,
+    /// The details of the call that is about to end, for the log.
+    pub message: Cell<[u64; 2]>,
+    pub messages_sent: Cell<u64>,
+    pub sent: Link<Sent>,
     pub heap: Heap,
+    pub devices: Devices,
     pub adoptions: Adoptions,
 
     pub root: &'static Node,
@@ -74,7 +84,12 @@ impl Lane {
             coarse_ns: Counter::new(),
             observed: AtomicBool::new(false),
             serial: Cell::new(0),
+            log: Link::new(),
+            message: Cell::new([0; 2]),
+            messages_sent: Cell::new(0),
+            sent: Link::new(),
             heap: Heap::new(),
+            devices: Devices::new(),
             adoptions: Adoptions::new(),
             root,
             newest: Cell::new(root),
@@ -127,6 +142,14 @@ impl Lane {
         self.current.set(node);
     }
 
+    /// Ends the precise call of `node`, and returns its length.
+    #[inline(always)]
+    pub fn stop(&self, node: &'static Node) -> Cycles {
+        let length = node.stop_watch(clock::now());
+        self.log.get().inspect(|log| log.add(self, node, length));
+        length
+    }
+
     pub fn owner(&self) -> Owner {
         [Owner::Unknown, Owner::Main, Owner::Worker, Owner::Other]
             [usize::from(self.owner.load(Relaxed) & 3)]
@@ -147,6 +170,9 @@ impl Lane {
 
     /// Works out what kind of thread this is, when it first enters a region.
     pub fn attach(&self) {
+        if super::site::wants_timeline() && self.log.get().is_none() {
+            self.log.set(self.arena.keep(Log::new()));
+        }
         if self.owner() != Owner::Unknown {
             return;
         }
@@ -180,7 +206,7 @@ fn release() {
     nesting::close_everything(&lane);
     lane.heap.flush();
     lane.set_current(lane.root);
-    lane.thread.clear();
+
     lane.owner.store(Owner::Unknown as u8, Relaxed);
     workers::reconsider();
     let ownership = &lane.0.ownership;

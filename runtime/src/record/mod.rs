@@ -7,6 +7,7 @@ mod call;
 mod children;
 mod collect;
 mod context;
+pub mod devices;
 mod estimate;
 mod guard;
 mod hot;
@@ -14,6 +15,7 @@ mod key;
 mod lane;
 mod ledger;
 pub mod memory;
+pub mod messages;
 mod naming;
 mod nesting;
 mod node;
@@ -23,6 +25,7 @@ mod site;
 mod steps;
 mod task;
 mod thread_exit;
+mod timeline;
 mod waiting;
 mod work;
 mod workers;
@@ -32,7 +35,10 @@ pub use context::{Entered, Place};
 pub use guard::{ByHand, Guard, enter};
 pub use lane::{is_busy, note_panic, unrecorded};
 pub use session::{PhaseId, Session};
-pub use site::{Body, Fork, Listed, Name, Scope, Site, Source, configure, is_recording, settings};
+pub use site::{
+    Body, Fork, Listed, Name, Scope, Site, Source, configure, is_recording, settings,
+    wants_timeline,
+};
 pub use task::Task;
 pub use work::{Work, add_work};
 

@@ -90,6 +90,8 @@ pub struct Node {
     pub nesting: u32,
     /// On the node that takes a site's excess labels: how many values have nodes of their own.
     pub values: Cell<u32>,
+    /// How long the open call ran before it was last suspended, for the timeline.
+    pub earlier_parts: Cell<Cycles>,
 }
 
 // SAFETY: other threads use only the atomics and the fields that never change.
@@ -132,6 +134,7 @@ impl Node {
             path: 0,
             nesting: 0,
             values: Cell::new(0),
+            earlier_parts: Cell::new(0),
         }
     }
 
@@ -148,6 +151,11 @@ impl Node {
     /// Whether calls are opened and closed in it.
     pub fn is_frame(&self) -> bool {
         !matches!(self.role, Role::Root | Role::Thread | Role::Anchor(..))
+    }
+
+    pub fn is_outermost_comm(&'static self) -> bool {
+        let is_comm = |node: &Node| node.site.kind == Kind::Comm;
+        is_comm(self) && !self.frames().skip(1).any(is_comm)
     }
 
     /// This node and its parents in the lane. From the current node, these are what is running.

@@ -5,12 +5,15 @@ use super::lane::{Busy, Lane, Owner};
 use super::ledger::{self, Ledger};
 use super::node::RESET_AT;
 use super::steps::Series;
-use super::{memory, nesting};
+use super::timeline::Marks;
+use super::{devices, memory, messages, nesting};
 use crate::clock::{self, Cycles};
-use crate::profile::{self, Peak, Profile, Rank, Spread, Stats, Stop};
+use crate::device;
+use crate::profile::{self, Mark, MarkKind, Peak, Profile, Rank, Spread, Stats, Stop, Timeline};
 use crate::values::Value;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 /// Later names share one phase.
 const MAX_PHASES: usize = 1000;
@@ -35,6 +38,10 @@ pub struct Session {
     ledger: Ledger,
     phases: Vec<Phase>,
     steps: Series,
+    marks: Marks,
+    /// What had been sent at the latest reset.
+    sent: messages::Totals,
+    comm_cycles: Cycles,
     pub meta: BTreeMap<String, String>,
 }
 
@@ -42,14 +49,20 @@ static SESSION: Mutex<Session> = Mutex::new(Session {
     ledger: Ledger::new(),
     phases: Vec::new(),
     steps: Series::new(),
+    marks: Marks::new(),
+    sent: messages::Totals::NONE,
+    comm_cycles: 0,
     meta: BTreeMap::new(),
 });
 
 impl Session {
     /// `None` if this thread is inside the profiler already, and so may hold the lock.
     pub fn with<T>(work: impl FnOnce(&mut Session) -> T) -> Option<T> {
-        let _busy = Busy::new()?;
+        let lane = Busy::new()?;
         clock::start();
+        if device::is_active() && lane.owner() != Owner::Unknown {
+            devices::boundary(&lane);
+        }
         Some(work(&mut SESSION.lock().unwrap_or_else(PoisonError::into_inner)))
     }
 
@@ -72,13 +85,36 @@ impl Session {
             phase.ledger = if phase.open > 0 { self.ledger.clone() } else { Ledger::new() };
         }
         self.steps.restart(now);
+        (self.marks, self.sent) = (Marks::new(), messages::Totals::now());
+        devices::disown();
         memory::reset_peak();
     }
 
     pub fn step(&mut self) {
         if !clock::is_paused() {
-            self.steps.step(clock::now());
+            let now = clock::now();
+            self.marks.add(
+                MarkKind::Step,
+                format_args!("step {}", self.steps.count),
+                self.steps.last_step,
+                now,
+            );
+            self.steps.step(now);
         }
+    }
+
+    pub fn mark(&mut self, name: &str) {
+        let now = clock::now();
+        self.marks.add(MarkKind::Point, name, now, now);
+    }
+
+    pub fn comm_time(&self) -> Duration {
+        let cycles = messages::comm_cycles().saturating_sub(self.comm_cycles);
+        Duration::from_nanos((cycles as f64 * clock::ns_per_cycle()) as u64)
+    }
+
+    pub fn reset_comm_time(&mut self) {
+        self.comm_cycles = messages::comm_cycles();
     }
 
     pub fn begin_phase(&mut self, name: &str) -> PhaseId {
@@ -115,7 +151,9 @@ impl Session {
         let phase = &mut self.phases[id];
         phase.open -= 1;
         if phase.open == 0 {
-            phase.close(clock::now());
+            let now = clock::now();
+            phase.close(now);
+            self.marks.add(MarkKind::Phase, &phase.name, phase.began, now);
         }
     }
 
@@ -134,18 +172,53 @@ impl Session {
         let cut_short = nesting::CUT_SHORT.get().map(|node| {
             let site = node.site.describe();
             format!(
-                "{:?} ({}:{}) was still open at the end of the region around it, and was ended there",
+                "warning: {:?} ({}:{}) was still open at the end of the region around it, and was ended there",
                 site.name, site.file, site.line
             )
         });
         let wall_ns = collector.ns(now.saturating_sub(RESET_AT.get()));
         let comm_ns = collector.comm_ns;
+        let timeline = super::wants_timeline().then(|| self.timeline(&mut collector));
+        let (message_sizes, sent) = messages::Totals::now().since(&self.sent);
         let mut profile = collector.finish();
         profile.run.meta = self.meta.clone();
         profile.run.warnings.extend(cut_short);
-        profile.ranks =
-            vec![Rank { rank, wall_ns, threads, comm_ns, stops, peak, ..Rank::default() }];
-        Profile { phases, steps: profile::Steps { buckets }, ..profile }
+        profile.ranks = vec![Rank {
+            rank,
+            wall_ns,
+            threads,
+            comm_ns,
+            stops,
+            peak,
+            sent,
+            timeline,
+            ..Rank::default()
+        }];
+        Profile { phases, steps: profile::Steps { buckets }, message_sizes, ..profile }
+    }
+
+    fn timeline(&self, collector: &mut Collector) -> Timeline {
+        let name = |(index, lane): (usize, &Lane)| match thread_name(lane) {
+            "main" => "main".to_owned(),
+            name => format!("{name} ({index})"),
+        };
+        let tracks = Lane::all()
+            .enumerate()
+            .filter_map(|each| collector.track(each.1, name(each)))
+            .collect();
+        let open = self.phases.iter().filter(|phase| phase.open > 0).map(|phase| Mark {
+            kind: MarkKind::Phase,
+            name: phase.name.clone(),
+            start_ns: phase.began,
+            duration_ns: collector.now.saturating_sub(phase.began),
+        });
+        let in_ns = |mark: Mark| {
+            let (start_ns, end_ns) =
+                (collector.ns(mark.start_ns), collector.ns(mark.start_ns + mark.duration_ns));
+            Mark { start_ns, duration_ns: end_ns - start_ns, ..mark }
+        };
+        let marks = self.marks.marks.iter().cloned().chain(open).map(in_ns).collect();
+        Timeline { tracks, marks, marks_left_out: self.marks.left_out }
     }
 }
 
@@ -178,13 +251,17 @@ impl Phase {
     }
 }
 
-fn stops(lane: &Lane, collector: &mut Collector) -> Vec<Stop> {
-    let thread = match (lane.owner(), lane.thread.get().map(|thread| thread.labels)) {
+fn thread_name(lane: &Lane) -> &'static str {
+    match (lane.owner(), lane.thread.get().map(|thread| thread.labels)) {
         (Owner::Main, _) => "main",
-        (Owner::Worker, _) => "a rayon worker",
+        (Owner::Worker, _) => "rayon worker",
         (_, Some([Value::Text(name)])) => name,
-        _ => "a thread",
-    };
+        _ => "thread",
+    }
+}
+
+fn stops(lane: &Lane, collector: &mut Collector) -> Vec<Stop> {
+    let thread = thread_name(lane);
     let (current, unnoticed) = ledger::unnoticed(lane);
     let open = current.frames().next().map(|frame| match frame.watch.is_running() {
         true => (frame, collector.now.saturating_sub(frame.began.get()), false),

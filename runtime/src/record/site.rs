@@ -90,6 +90,10 @@ pub fn is_recording() -> bool {
     settings().is_none_or(|settings| settings.timing != Timing::Off)
 }
 
+pub fn wants_timeline() -> bool {
+    settings().is_some_and(|settings| settings.wants_timeline)
+}
+
 /// Takes the settings, and returns a complaint for each filter that matches nothing.
 pub fn configure(settings: Settings) -> Vec<String> {
     let settings = SETTINGS.get_or_init(|| settings);

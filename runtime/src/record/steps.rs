@@ -36,6 +36,7 @@ pub struct Series {
     pending: u64,
     pending_from: Cycles,
     pub last_step: Cycles,
+    pub count: u64,
     /// The sums at the end of the latest step, and how much of them is in buckets.
     latest: Ledger,
     booked: Vec<Vec<[u64; 5]>>,
@@ -49,6 +50,7 @@ impl Series {
             pending: 0,
             pending_from: 0,
             last_step: 0,
+            count: 0,
             latest: Ledger::new(),
             booked: Vec::new(),
         }
@@ -63,7 +65,7 @@ impl Series {
 
     pub fn step(&mut self, now: Cycles) {
         self.latest.update(now, |entry, reading| *entry = *reading);
-        (self.pending, self.last_step) = (self.pending + 1, now);
+        (self.count, self.pending, self.last_step) = (self.count + 1, self.pending + 1, now);
         if self.pending < self.width {
             return;
         }

@@ -4,11 +4,13 @@
 
 mod cost;
 mod csv;
+#[cfg(feature = "cli")]
+pub mod diff;
 mod folded;
 mod hatchet;
 mod html;
 mod names;
-pub mod table;
+mod table;
 mod text;
 mod trace;
 pub mod units;
@@ -31,7 +33,11 @@ pub struct Options {
     pub depth: usize,
     /// Rows under this part of the run are folded. `None` is 1%, once a table gets long.
     pub threshold: Option<f64>,
+    /// Whether the profile is only a part of the run.
+    pub is_focused: bool,
     pub colour: bool,
+    /// Warnings that the reader has just seen.
+    pub said: Vec<String>,
 }
 
 impl Default for Options {
@@ -41,7 +47,9 @@ impl Default for Options {
             order: None,
             depth: usize::MAX,
             threshold: None,
+            is_focused: false,
             colour: false,
+            said: Vec::new(),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The names that reports show.
 
-use crate::profile::{Fold, Key, Kind, Profile, RowId, Site, SiteId, Tree};
+use crate::profile::{Fold, Key, Kind, Profile, Row, RowId, Site, SiteId, Tree};
 use std::collections::HashMap;
 
 /// Each site's name, with as much of its module path as it takes to tell it from the others.
@@ -43,6 +43,21 @@ impl Names {
             name.push(']');
         }
         name
+    }
+
+    /// With the marks of a thread's row and of an inferred parent.
+    pub fn marked_row(&self, profile: &Profile, row: &Row) -> String {
+        match (profile.kind(row), self.row(&row.key)) {
+            (Kind::Thread, name) => format!("({name})"),
+            (_, name) if row.stats.inferred => name + " ?",
+            (_, name) => name,
+        }
+    }
+
+    /// A row's name after its parent's, which is enough to find it in the tree.
+    pub fn short_path(&self, tree: &Tree, id: RowId) -> String {
+        let parent = tree[id].key.parent.map(|parent| self.row(&tree[parent].key) + " > ");
+        parent.unwrap_or_default() + &self.row(&tree[id].key)
     }
 
     /// The names from the top down to a row.

@@ -153,7 +153,7 @@ pub fn left_out(profile: &Profile) -> Option<String> {
                 units::duration(shortest_ns.max(200) as f64)
             ),
         ),
-        (marks, "of the shortest steps, phases and marks".to_owned()),
+        (marks, "steps, phases and marks".to_owned()),
         ((profile.ranks.len() - timelines().count()) as f64, "ranks".to_owned()),
     ];
     let parts = parts.iter().filter(|(count, _)| *count > 0.0);

@@ -1,6 +1,8 @@
 //! What a reader must know before the tables, and where the threads stopped.
 
 use super::Page;
+use crate::profile::Profile;
+use crate::profile::flat::Line;
 use crate::report::table::{Column, Style, Table, shorten};
 use crate::report::units::{count, duration, percent, plural};
 use crate::report::{cost, trace};
@@ -12,12 +14,25 @@ const HIGH_COST: f64 = 0.05;
 const SHORTEST_RUN_NS: f64 = 5e6;
 
 pub fn write(page: &mut Page) {
-    let (profile, run) = (page.profile, &page.profile.run);
+    let (profile, (parts, warnings)) = (page.profile, summary(page.profile, &page.lines));
     let cost = cost::total_share(profile, &page.lines);
     if cost > HIGH_COST && profile.wall_ns() > SHORTEST_RUN_NS {
         write_cost(page, cost);
     }
+    page.line(Style::Heading, &parts.join(" · "));
+    if !profile.run.meta.is_empty() {
+        let facts: Vec<String> =
+            profile.run.meta.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        page.line(Style::Plain, &shorten(&facts.join(" · "), 400));
+    }
+    for warning in warnings.iter().filter(|warning| !page.options.said.contains(warning)).take(12) {
+        page.line(Style::Warning, warning);
+    }
+}
 
+/// The parts of the first line, and the warnings.
+pub fn summary(profile: &Profile, lines: &[Line]) -> (Vec<String>, Vec<String>) {
+    let (run, cost) = (&profile.run, cost::total_share(profile, lines));
     let mut parts = vec![shorten(&run.program, 30), duration(profile.wall_ns())];
     let threads = plural(
         profile.ranks.iter().map(|rank| rank.threads.max(1) as usize).max().unwrap_or(1),
@@ -37,36 +52,25 @@ pub fn write(page: &mut Page) {
         "profiler's cost {}",
         if cost < 0.0005 { "under 0.1%".into() } else { format!("about {}", percent(cost)) }
     ));
-    page.line(Style::Heading, &parts.join(" · "));
 
-    if !run.meta.is_empty() {
-        let facts: Vec<String> =
-            run.meta.iter().map(|(key, value)| format!("{key}={value}")).collect();
-        page.line(Style::Plain, &shorten(&facts.join(" · "), 400));
-    }
     let mut endings: BTreeMap<&str, usize> = BTreeMap::new();
     profile
         .ranks
         .iter()
         .flat_map(|rank| &rank.ending)
         .for_each(|ending| *endings.entry(ending).or_default() += 1);
-    for (ending, ranks) in endings {
-        let who =
-            if profile.ranks.len() > 1 { plural(ranks, "rank") + ": " } else { String::new() };
-        page.line(Style::Warning, &format!("{who}{ending}"));
-    }
+    let who =
+        |ranks| if profile.ranks.len() > 1 { plural(ranks, "rank") + ": " } else { String::new() };
+    let mut warnings: Vec<String> =
+        endings.into_iter().map(|(ending, ranks)| who(ranks) + ending).collect();
     if run.debug {
-        page.line(
-            Style::Warning,
-            "this is a debug build: build with --release for times that mean something",
+        warnings.push(
+            "this is a debug build: build with --release for times that mean something".into(),
         );
     }
-    for warning in run.warnings.iter().take(10) {
-        page.line(Style::Warning, &format!("warning: {warning}"));
-    }
-    if let Some(what) = trace::left_out(profile) {
-        page.line(Style::Faint, &format!("the timeline leaves out {what}"));
-    }
+    warnings.extend(run.warnings.iter().cloned());
+    warnings.extend(trace::left_out(profile).map(|what| format!("the timeline leaves out {what}")));
+    (parts, warnings)
 }
 
 fn write_cost(page: &mut Page, cost: f64) {

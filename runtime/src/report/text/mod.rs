@@ -10,6 +10,9 @@ mod sites;
 mod steps;
 mod tree;
 
+pub use header::summary;
+pub use steps::main_paths;
+
 use super::table::{Style, Table, shorten};
 use super::{Names, Options, printable};
 use crate::profile::flat::{Line, flatten};
@@ -136,12 +139,8 @@ impl Page<'_> {
         }
     }
 
-    /// A row's name after its parent's, which is enough to find it in the tree.
     fn short_path(&self, id: RowId) -> String {
-        let key = &self.profile.paths[id].key;
-        let parent =
-            key.parent.map(|parent| self.names.row(&self.profile.paths[parent].key) + " > ");
-        parent.unwrap_or_default() + &self.names.row(key)
+        self.names.short_path(&self.profile.paths, id)
     }
 
     fn is_threaded(&self) -> bool {

@@ -1,11 +1,11 @@
 //! How the main paths change from step to step.
 
 use super::Page;
-use crate::profile::{Bucket, Entry, RowId};
+use crate::profile::outline::Outline;
+use crate::profile::{Bucket, Profile, RowId};
 use crate::report::table::Column::{Left, Right};
 use crate::report::table::Table;
 use crate::report::units::{duration, plural};
-use std::collections::HashMap;
 
 const SPARK_WIDTH: usize = 24;
 
@@ -20,25 +20,18 @@ pub fn write(page: &mut Page) {
     let mut table = Table::new(&columns);
     table.row(&cells("whole step".into(), buckets, &|bucket| bucket.wall_ns as f64));
 
-    let paths = main_paths(page);
+    let paths = main_paths(
+        page.profile,
+        &page.outline,
+        page.threshold(page.profile.paths.len()),
+        page.brief,
+    );
     for &id in paths.iter().take(page.limit()) {
-        let stats = &page.profile.paths[id].stats;
-        let of_path = |bucket: &Bucket, field: fn(&Entry) -> u128| {
-            bucket
-                .entries
-                .iter()
-                .find(|entry| entry.path == id)
-                .map_or(0.0, |entry| field(entry) as f64)
-        };
-        // The buckets hold thread time; this makes it elapsed time, as in the tree.
-        let elapsed = stats.wall.mean_ns() / stats.total_ns.max(1) as f64;
-        let mut cells = cells(page.short_path(id), buckets, &|bucket| {
-            elapsed * of_path(bucket, |entry| entry.total_ns)
-        });
-        if stats.work.items.is_some() {
-            cells.push(sparkline(&per_step(buckets, SPARK_WIDTH / 2, &|bucket| {
-                of_path(bucket, |entry| entry.work.items.unwrap_or(0))
-            })));
+        let mut cells =
+            cells(page.short_path(id), buckets, &|bucket| page.profile.elapsed_in(bucket, id));
+        if page.profile.paths[id].stats.work.items.is_some() {
+            let items = |bucket: &Bucket| bucket.entry(id).work.items.unwrap_or(0) as f64;
+            cells.push(sparkline(&per_step(buckets, SPARK_WIDTH / 2, &items)));
         }
         table.row(&cells);
     }
@@ -47,29 +40,30 @@ pub fn write(page: &mut Page) {
     page.more(paths.len());
 }
 
-/// The paths that took longest during the steps, without those that only pass time to one child.
-fn main_paths(page: &Page) -> Vec<RowId> {
-    let mut times: HashMap<RowId, f64> = HashMap::new();
-    for entry in page.profile.steps.buckets.iter().flat_map(|bucket| &bucket.entries) {
-        let stats = &page.profile.paths[entry.path].stats;
-        *times.entry(entry.path).or_default() +=
-            entry.total_ns as f64 / f64::from(stats.threads.max(1));
+/// The paths that took `threshold` of the run during the steps. With `briefly`, those that say
+/// the same as a child or as the whole step are left out.
+pub fn main_paths(
+    profile: &Profile,
+    outline: &Outline,
+    threshold: f64,
+    briefly: bool,
+) -> Vec<RowId> {
+    let mut times = vec![0.0; profile.paths.len()];
+    for entry in profile.steps.buckets.iter().flat_map(|bucket| &bucket.entries) {
+        times[entry.path] +=
+            entry.total_ns as f64 / f64::from(profile.paths[entry.path].stats.threads.max(1));
     }
-    let time = |id: &RowId| times.get(id).copied().unwrap_or(0.0);
+    let whole: f64 = profile.steps.buckets.iter().map(|bucket| bucket.wall_ns as f64).sum();
     let is_shell = |id: RowId| {
-        page.outline.children(Some(id)).iter().any(|child| time(child) > 0.97 * time(&id))
+        let mut children = outline.children(Some(id)).iter().peekable();
+        children.peek().is_some()
+            && (times[id] > 0.98 * whole || children.any(|&child| times[child] > 0.98 * times[id]))
     };
-    let smallest = page.threshold(times.len()) * page.profile.wall_ns();
-    let mut paths: Vec<RowId> = times
-        .keys()
-        .copied()
-        .filter(|id| time(id) >= smallest && !(page.brief && is_shell(*id)))
-        .collect();
+    let is_main = |&id: &RowId| times[id] > threshold * whole && !(briefly && is_shell(id));
+    let mut paths: Vec<RowId> = (0..times.len()).filter(is_main).collect();
     // The shallow ones first: they are the ones that people ask about.
-    paths.sort_by(|a, b| {
-        (page.outline.depth[*a].cmp(&page.outline.depth[*b]))
-            .then(time(b).total_cmp(&time(a)))
-            .then(a.cmp(b))
+    paths.sort_by(|&a, &b| {
+        outline.depth[a].cmp(&outline.depth[b]).then(times[b].total_cmp(&times[a]))
     });
     paths
 }

@@ -10,8 +10,6 @@ use crate::report::units::{bar, count, duration, fraction, percent, rates};
 const SCREEN: usize = 48;
 /// Deeper rows show their depth as a number.
 const GUIDE_LEVELS: usize = 8;
-/// A row whose slowest rank is within this of the average is not pointed out.
-const BALANCED: f64 = 1.05;
 
 const COLUMNS: [Column; 9] = [
     Column::Left("region"),
@@ -73,11 +71,8 @@ pub fn write(page: &mut Page) {
         .filter(|row| page.profile.kind(row) != Kind::Thread)
         .map(|row| run_part_ns(page, &row.stats))
         .sum();
-    table.styled_row(
-        Style::Faint,
-        "",
-        &summary("(not profiled)".into(), (run_ns - profiled).max(0.0), run_ns),
-    );
+    let rest = if page.options.is_focused { "(outside the focus)" } else { "(not profiled)" };
+    table.styled_row(Style::Faint, "", &summary(rest.into(), (run_ns - profiled).max(0.0), run_ns));
     page.gap();
     page.table(&table);
     write_notes(page, &shown);
@@ -137,19 +132,11 @@ fn cells(page: &Page, id: RowId, working_ns: f64) -> [String; COLUMNS.len()] {
     let (stats, wall) = (&row.stats, row.stats.wall);
     let (share, ranks) =
         (fraction(wall.mean_ns(), page.profile.wall_ns()), f64::from(wall.ranks.max(1)));
-    let name = match (page.profile.kind(row), page.names.row(&row.key)) {
-        (Kind::Thread, name) => format!("({name})"),
-        (_, name) if stats.inferred => name + " ?",
-        (_, name) => name,
-    };
-    let (over_ranks, over_threads) =
-        (wall.max_ns as f64 / wall.mean_ns(), stats.thread_imbalance());
-    let imbalance = match () {
-        () if wall.ranks > 1 && over_ranks > BALANCED => {
-            format!("{over_ranks:.2} @{}", wall.max_rank)
-        }
-        () if stats.threads > wall.ranks => format!("{over_threads:.2}"),
-        () => String::new(),
+    let name = page.names.marked_row(page.profile, row);
+    let imbalance = match stats.imbalance() {
+        Some((ratio, Some(rank))) => format!("{ratio:.2} @{rank}"),
+        Some((ratio, None)) => format!("{ratio:.2}"),
+        None => String::new(),
     };
     let some_ranks = if (wall.ranks as usize) < page.profile.ranks.len() {
         format!(" on {}", wall.ranks)

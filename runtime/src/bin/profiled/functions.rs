@@ -1,0 +1,236 @@
+//! Finds the functions in a source file, with what `annotate` and `prune` need to know of each.
+
+use crate::about;
+use crate::test_code::is_test;
+use proc_macro2::LineColumn;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use syn::spanned::Spanned;
+use syn::visit::{self, Visit};
+use syn::{Attribute, Block, Expr, Meta, ReturnType, Signature, Type, Visibility};
+
+pub struct SourceFile {
+    pub path: PathBuf,
+    pub text: String,
+    pub functions: Vec<Function>,
+    pub syntax: syn::File,
+}
+
+pub struct Function {
+    pub name: String,
+    /// The line of its name.
+    pub line: usize,
+    /// The type and the trait that it belongs to.
+    pub owners: Vec<String>,
+    /// Where it begins, after its attributes, in bytes.
+    pub start: usize,
+    pub attribute: Option<OwnAttribute>,
+    pub in_annotated_block: bool,
+    /// Whether it has no attribute yet, could have one, and is not test code.
+    pub is_candidate: bool,
+    /// Whether it looks like a step of the program, and not like a helper in an inner loop.
+    pub looks_coarse: bool,
+}
+
+pub struct OwnAttribute {
+    pub bytes: Range<usize>,
+    pub line: usize,
+}
+
+impl SourceFile {
+    pub fn read(path: &Path) -> Result<Self, String> {
+        let text = std::fs::read_to_string(path).map_err(about(path))?;
+        let syntax = syn::parse_file(&text).map_err(|error| {
+            format!("{}:{}: does not parse: {error}", path.display(), error.span().start().line)
+        })?;
+        let first = if text.starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 };
+        let line_starts =
+            [first].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+        let mut finder =
+            Finder { text: &text, line_starts, scope: Scope::default(), functions: Vec::new() };
+        finder.within(&syntax.attrs, Vec::new(), |finder| visit::visit_file(finder, &syntax));
+        Ok(SourceFile { path: path.to_owned(), functions: finder.functions, text, syntax })
+    }
+}
+
+#[derive(Clone, Default)]
+struct Scope {
+    is_test: bool,
+    is_annotated: bool,
+    owners: Vec<String>,
+}
+
+struct Finder<'a> {
+    text: &'a str,
+    line_starts: Vec<usize>,
+    scope: Scope,
+    functions: Vec<Function>,
+}
+
+fn last_name(path: &syn::Path) -> String {
+    path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default()
+}
+
+fn is_ours(attribute: &Attribute) -> bool {
+    last_name(attribute.path()) == "profiled"
+}
+
+/// Whether the attribute is `name(… word …)`.
+fn has_word(attribute: &Attribute, name: &str, word: &str) -> bool {
+    matches!(&attribute.meta, Meta::List(list) if list.path.is_ident(name) && list.tokens.to_string().contains(word))
+}
+
+fn is_annotation(attribute: &Attribute) -> bool {
+    is_ours(attribute) || has_word(attribute, "cfg_attr", "profiled")
+}
+
+impl Finder<'_> {
+    fn offset(&self, at: LineColumn) -> usize {
+        let start = self.line_starts[at.line - 1];
+        start + self.text[start..].chars().take(at.column).map(char::len_utf8).sum::<usize>()
+    }
+
+    fn within(
+        &mut self,
+        attributes: &[Attribute],
+        owners: Vec<String>,
+        visit: impl FnOnce(&mut Self),
+    ) {
+        let inner = Scope {
+            is_test: self.scope.is_test || attributes.iter().any(is_test),
+            is_annotated: self.scope.is_annotated || attributes.iter().any(is_annotation),
+            owners,
+        };
+        let outer = std::mem::replace(&mut self.scope, inner);
+        visit(self);
+        self.scope = outer;
+    }
+
+    fn function(
+        &mut self,
+        attributes: &[Attribute],
+        first: Option<LineColumn>,
+        signature: &Signature,
+        body: Option<&Block>,
+    ) {
+        let own = attributes.iter().find(|attribute| is_ours(attribute)).map(|attribute| {
+            let (start, end) =
+                (attribute.pound_token.span.start(), attribute.bracket_token.span.close().end());
+            OwnAttribute { bytes: self.offset(start)..self.offset(end), line: start.line }
+        });
+        let rules_out = |attribute: &Attribute| {
+            is_annotation(attribute) || is_test(attribute) || has_word(attribute, "unsafe", "naked")
+        };
+        let is_inline = |attribute: &Attribute| {
+            attribute.path().is_ident("inline") && !has_word(attribute, "inline", "never")
+        };
+        let is_open =
+            !self.scope.is_test && !self.scope.is_annotated && !attributes.iter().any(rules_out);
+        self.functions.push(Function {
+            name: signature.ident.to_string().trim_start_matches("r#").to_owned(),
+            line: signature.ident.span().start().line,
+            owners: self.scope.owners.clone(),
+            start: self.offset(first.unwrap_or_else(|| signature.span().start())),
+            attribute: own,
+            in_annotated_block: self.scope.is_annotated,
+            is_candidate: is_open && body.is_some() && signature.constness.is_none(),
+            looks_coarse: !attributes.iter().any(is_inline)
+                && returns_no_value(&signature.output)
+                && body.is_some_and(|body| body.stmts.len() > 2 || has_loop(body)),
+        });
+        // A block's attribute does not reach the functions inside a body.
+        let is_annotated = std::mem::take(&mut self.scope.is_annotated);
+        let tests: Vec<Attribute> =
+            attributes.iter().filter(|attribute| is_test(attribute)).cloned().collect();
+        self.within(&tests, Vec::new(), |finder| {
+            body.into_iter().for_each(|body| finder.visit_block(body))
+        });
+        self.scope.is_annotated = is_annotated;
+    }
+}
+
+fn start_of(visibility: &Visibility, modifiers: &syn::FnModifiers) -> Option<LineColumn> {
+    let visibility = (!matches!(visibility, Visibility::Inherited)).then(|| visibility.span());
+    visibility.or(modifiers.defaultness.map(|default| default.span)).map(|span| span.start())
+}
+
+impl<'ast> Visit<'ast> for Finder<'_> {
+    fn visit_item_fn(&mut self, item: &'ast syn::ItemFn) {
+        self.function(
+            &item.attrs,
+            start_of(&item.vis, &item.modifiers),
+            &item.sig,
+            Some(&item.block),
+        );
+    }
+
+    fn visit_impl_item_fn(&mut self, item: &'ast syn::ImplItemFn) {
+        self.function(
+            &item.attrs,
+            start_of(&item.vis, &item.modifiers),
+            &item.sig,
+            Some(&item.block),
+        );
+    }
+
+    fn visit_trait_item_fn(&mut self, item: &'ast syn::TraitItemFn) {
+        self.function(&item.attrs, None, &item.sig, item.default.as_ref());
+    }
+
+    fn visit_foreign_item_fn(&mut self, item: &'ast syn::ForeignItemFn) {
+        self.function(&item.attrs, start_of(&item.vis, &item.modifiers), &item.sig, None);
+    }
+
+    fn visit_item_mod(&mut self, item: &'ast syn::ItemMod) {
+        self.within(&item.attrs, Vec::new(), |finder| visit::visit_item_mod(finder, item));
+    }
+
+    fn visit_item_foreign_mod(&mut self, item: &'ast syn::ItemForeignMod) {
+        self.within(&item.attrs, Vec::new(), |finder| visit::visit_item_foreign_mod(finder, item));
+    }
+
+    fn visit_item_trait(&mut self, item: &'ast syn::ItemTrait) {
+        self.within(&item.attrs, vec![item.ident.to_string()], |finder| {
+            visit::visit_item_trait(finder, item)
+        });
+    }
+
+    fn visit_item_impl(&mut self, item: &'ast syn::ItemImpl) {
+        let own_type = if let Type::Path(own) = &*item.self_ty { Some(&own.path) } else { None };
+        let owners = own_type
+            .into_iter()
+            .chain(item.trait_.as_ref().map(|(path, _)| path))
+            .map(last_name)
+            .collect();
+        self.within(&item.attrs, owners, |finder| visit::visit_item_impl(finder, item));
+    }
+}
+
+/// `()` or some `Result`. A function that returns a value is often a helper in an inner loop.
+fn returns_no_value(output: &ReturnType) -> bool {
+    match output {
+        ReturnType::Default => true,
+        ReturnType::Type(_, output) => match &**output {
+            Type::Tuple(tuple) => tuple.elems.is_empty(),
+            Type::Path(named) => last_name(&named.path).ends_with("Result"),
+            _ => false,
+        },
+    }
+}
+
+fn has_loop(body: &Block) -> bool {
+    struct Loops(bool);
+
+    impl<'ast> Visit<'ast> for Loops {
+        fn visit_expr(&mut self, expression: &'ast Expr) {
+            self.0 |= matches!(expression, Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_));
+            visit::visit_expr(self, expression);
+        }
+
+        fn visit_item(&mut self, _: &'ast syn::Item) {}
+    }
+
+    let mut loops = Loops(false);
+    loops.visit_block(body);
+    loops.0
+}

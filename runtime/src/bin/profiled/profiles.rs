@@ -1,0 +1,250 @@
+//! The subcommands that work on saved profiles.
+
+use crate::{Outcome, about, print};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueEnum};
+use profiled::atomic_file;
+use profiled::profile::outline::Order;
+use profiled::profile::{self, Join, Profile, file};
+use profiled::report::{self, Names, Options};
+use profiled::settings::{Choice, Format, Glob, View};
+use std::collections::{BTreeMap, HashMap};
+use std::fs;
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+
+/// A larger file would not fit in memory once it is parsed.
+const LARGEST_FILE: u64 = 8 << 30;
+
+pub fn read(path: &Path) -> Result<Profile, String> {
+    if fs::metadata(path).map_err(about(path))?.len() > LARGEST_FILE {
+        return Err(format!("{} is larger than {} GiB", path.display(), LARGEST_FILE >> 30));
+    }
+    let text = fs::read_to_string(path).map_err(about(path))?;
+    file::read(&text).map_err(|cause| format!("{} {cause}", path.display()))
+}
+
+fn colour() -> bool {
+    report::wants_colour(std::io::stdout().is_terminal())
+}
+
+fn output(text: &str) -> Result<(PathBuf, Format), String> {
+    Format::of(Path::new(text)).map(|(format, _)| (text.into(), format))
+}
+
+/// A percentage, as a fraction.
+fn percent(text: &str) -> Result<f64, String> {
+    let number = text.trim().trim_end_matches('%').trim_end().parse::<f64>().ok();
+    let number = number.filter(|number| number.is_finite() && *number >= 0.0);
+    number
+        .map(|number| number / 100.0)
+        .ok_or_else(|| "expected a percentage, such as 5 or 0.5".into())
+}
+
+/// To the files, or without any, as text to stdout.
+fn deliver(profile: &Profile, outputs: &[(PathBuf, Format)], options: Options) -> Outcome {
+    for (path, format) in outputs {
+        let written = report::render(profile, *format, &options)
+            .and_then(|bytes| atomic_file::write(path, &bytes));
+        written.map_err(about(path))?;
+    }
+    if outputs.is_empty() {
+        print(report::text(profile, &Options { colour: colour(), ..options }))?;
+    }
+    Ok(true)
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Sort {
+    Total,
+    #[value(name = "self")]
+    Own,
+    Calls,
+    /// In the order of their first calls
+    First,
+}
+
+#[derive(Args)]
+pub struct Report {
+    /// A profile, from PROFILED_OUTPUT=run.json
+    #[arg(value_name = "RUN.json")]
+    run: PathBuf,
+    /// The views of the text report
+    #[arg(long, short, value_delimiter = ',', default_value = "auto", ignore_case = true,
+        value_parser = PossibleValuesParser::new(View::WORDS.iter().map(|(word, _)| word)).try_map(|word| View::parse(&word)))]
+    view: Vec<View>,
+    /// Write a file and print nothing. The ending picks the format: .txt, .html, .csv, .steps.csv,
+    /// .folded, .hatchet.json, .trace.json or .json
+    #[arg(long, short, value_name = "FILE", value_parser = output)]
+    output: Vec<(PathBuf, Format)>,
+    /// The order of rows [default: total in the tree, self in flat tables]
+    #[arg(long, ignore_case = true)]
+    sort: Option<Sort>,
+    /// Show this many levels of the tree
+    #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
+    depth: Option<u32>,
+    /// Fold rows under this share of the run; 0 shows all [default: 1, in long tables]
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    threshold: Option<f64>,
+    /// Keep only the subtrees under the regions that match, such as advance, 'advance[level=1]' or 'Patch::*'
+    #[arg(long, value_name = "GLOB")]
+    focus: Option<String>,
+}
+
+impl Report {
+    pub fn run(self) -> Outcome {
+        let mut profile = read(&self.run)?;
+        if let Some(focus) = &self.focus {
+            let is_input = |(path, _): &(PathBuf, Format)| {
+                fs::canonicalize(path).ok() == fs::canonicalize(&self.run).ok()
+            };
+            if self.output.iter().any(is_input) {
+                return Err(format!(
+                    "{}: a part of the profile would replace the whole",
+                    self.run.display()
+                ));
+            }
+            let (glob, names, sites) =
+                (Glob::new(focus), Names::new(&profile), profile.sites.clone());
+            let matches = |site: usize, name: &str| glob.matches(&sites[site].module, name);
+            let by_site: Vec<bool> =
+                (0..sites.len()).map(|site| matches(site, names.site(site))).collect();
+            profile.focus(|key| {
+                by_site[key.site] || (!key.labels.is_empty() && matches(key.site, &names.row(key)))
+            });
+            if profile.paths.is_empty() {
+                return Err(format!(
+                    "{}: no region matches {focus:?}; --view flat lists them",
+                    self.run.display()
+                ));
+            }
+        }
+        let order = self.sort.map(|sort| match sort {
+            Sort::Total => Order::Total,
+            Sort::Own => Order::OwnTime,
+            Sort::Calls => Order::Calls,
+            Sort::First => Order::FirstCall,
+        });
+        let (depth, is_focused) =
+            (self.depth.map_or(usize::MAX, |depth| depth as usize), self.focus.is_some());
+        let options = Options {
+            views: self.view,
+            order,
+            depth,
+            threshold: self.threshold,
+            is_focused,
+            ..Options::default()
+        };
+        deliver(&profile, &self.output, options)
+    }
+}
+
+#[derive(Args)]
+pub struct Diff {
+    /// The profile from before. For several runs, a directory of them or a comma-separated list
+    #[arg(value_name = "OLD.json")]
+    old: PathBuf,
+    /// The profile from after, likewise
+    #[arg(value_name = "NEW.json")]
+    new: PathBuf,
+    /// Exit with 1 if the run or a path is slower by more than this, beyond noise. A path also has
+    /// to add 1% of the run
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    fail_above: Option<f64>,
+    /// How many of the largest changes to list
+    #[arg(long, default_value_t = 20)]
+    top: usize,
+    /// Print Markdown, for a pull request
+    #[arg(long)]
+    markdown: bool,
+}
+
+impl Diff {
+    pub fn run(self) -> Outcome {
+        let [old, new] = std::thread::scope(|scope| {
+            let readers = [&self.old, &self.new].map(|side| scope.spawn(|| read_runs(side)));
+            readers.map(|reader| reader.join().expect("reading does not panic"))
+        });
+        let diff = profile::diff::Diff::new([old?, new?]);
+        let options = report::diff::Options {
+            top: self.top,
+            limit: self.fail_above,
+            markdown: self.markdown,
+            colour: colour(),
+        };
+        print(report::diff::render(&diff, &options))?;
+        Ok(!self.fail_above.is_some_and(|limit| diff.fails(limit)))
+    }
+}
+
+fn read_runs(side: &Path) -> Result<Vec<Profile>, String> {
+    let paths: Vec<PathBuf> = match side.to_str() {
+        _ if side.is_dir() => {
+            let entries =
+                fs::read_dir(side).map_err(about(side))?.flatten().map(|entry| entry.path());
+            entries.filter(|path| matches!(Format::of(path), Ok((Format::Json, _)))).collect()
+        }
+        Some(list) if !side.exists() => {
+            list.split(',').map(str::trim).filter(|path| !path.is_empty()).map(Into::into).collect()
+        }
+        _ => vec![side.to_owned()],
+    };
+    if paths.is_empty() {
+        return Err(format!("{}: no .json profile is there", side.display()));
+    }
+    paths.iter().map(|path| read(path)).collect()
+}
+
+#[derive(Args)]
+pub struct Merge {
+    /// Profiles. Those of different ranks ran side by side, and those of one rank in turn
+    #[arg(required = true)]
+    files: Vec<PathBuf>,
+    /// The merged profile, or any format that `report` writes [default: print the report]
+    #[arg(long, short, value_name = "RUN.json", value_parser = output)]
+    output: Vec<(PathBuf, Format)>,
+}
+
+impl Merge {
+    pub fn run(self) -> Outcome {
+        // Each file joins those of the same ranks, in the order in which they ran.
+        let (mut restarts, mut seen) = (BTreeMap::<Vec<u32>, Vec<Profile>>::new(), HashMap::new());
+        for path in &self.files {
+            let profile = read(path)?;
+            for rank in &profile.ranks {
+                if let Some(other) =
+                    seen.insert((rank.rank, rank.host.clone(), rank.started_ns), path)
+                {
+                    return Err(format!(
+                        "{} and {} hold the same run of rank {}",
+                        other.display(),
+                        path.display(),
+                        rank.rank
+                    ));
+                }
+            }
+            restarts
+                .entry(profile.ranks.iter().map(|rank| rank.rank).collect())
+                .or_default()
+                .push(profile);
+        }
+        let mut merged = Profile::default();
+        let mut groups: Vec<Vec<Profile>> = restarts.into_values().collect();
+        // Single ranks first, so that a job's own files are whole before a merged restart joins them.
+        groups.sort_by_key(|group| group[0].ranks.len());
+        for mut group in groups {
+            group.sort_by_key(|profile| profile.ranks.first().map(|rank| rank.started_ns));
+            let mut whole = Profile::default();
+            group.into_iter().for_each(|profile| whole.merge(profile, Join::InTurn));
+            let has =
+                |rank: u32| merged.ranks.binary_search_by_key(&rank, |known| known.rank).is_ok();
+            let join = if whole.ranks.iter().any(|rank| has(rank.rank)) {
+                Join::InTurn
+            } else {
+                Join::Ranks
+            };
+            merged.merge(whole, join);
+        }
+        deliver(&merged, &self.output, Options::default())
+    }
+}

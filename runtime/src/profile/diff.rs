@@ -1,0 +1,156 @@
+//! Compares the runs of two versions, path by path.
+
+use super::{Key, Profile, RowId, Stats, TreeBuilder};
+use std::mem::take;
+
+/// To fail a gate, a path must add this part of the whole run, and this much time.
+const SMALLEST_PART: f64 = 0.01;
+const SMALLEST_NS: f64 = 2e6;
+
+/// One quantity over one side's runs.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sample {
+    runs: f64,
+    sum: f64,
+    squares: f64,
+    errors: f64,
+}
+
+impl Sample {
+    fn add(&mut self, value: f64, error: f64) {
+        self.sum += value;
+        self.squares += value * value;
+        self.errors += error;
+    }
+
+    pub fn mean(&self) -> f64 {
+        self.sum / self.runs
+    }
+
+    fn variance(&self) -> Option<f64> {
+        (self.runs > 1.0)
+            .then(|| (self.squares - self.sum * self.mean()).max(0.0) / (self.runs - 1.0))
+    }
+}
+
+/// Old and new.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Pair(pub [Sample; 2]);
+
+impl Pair {
+    fn of(runs: [f64; 2]) -> Self {
+        Pair(runs.map(|runs| Sample { runs, ..Sample::default() }))
+    }
+
+    pub fn change(&self) -> f64 {
+        self.0[1].mean() - self.0[0].mean()
+    }
+
+    /// The change that chance and the estimates' errors could explain: about a 95% interval.
+    pub fn noise(&self) -> f64 {
+        let [old, new] = self.0;
+        // A side with one run is taken to vary as the other does.
+        let variances = [old.variance().or(new.variance()), new.variance().or(old.variance())];
+        let spread = (variances[0].unwrap_or(0.0) / old.runs
+            + variances[1].unwrap_or(0.0) / new.runs)
+            .sqrt();
+        let freedom = (old.runs + new.runs - 2.0).max(1.0);
+        let student = 1.96 + 2.4 / freedom + 4.0 / freedom.powi(2);
+        student * spread + old.errors / old.runs + new.errors / new.runs
+    }
+
+    pub fn is_real(&self) -> bool {
+        self.change().abs() > self.noise()
+    }
+}
+
+/// Times are thread time for one rank.
+#[derive(Clone, Copy, Debug)]
+pub struct Change {
+    pub path: RowId,
+    pub own: Pair,
+    pub total: Pair,
+    pub calls: Pair,
+    /// Whether it ran in any old run, and in any new one.
+    pub ran: [bool; 2],
+}
+
+pub struct Diff {
+    /// The union of all sites and paths, with no figures.
+    pub union: Profile,
+    pub runs: [usize; 2],
+    pub wall: Pair,
+    /// The largest change in self time first.
+    pub changes: Vec<Change>,
+}
+
+impl Diff {
+    pub fn new(sides: [Vec<Profile>; 2]) -> Self {
+        let runs = sides.each_ref().map(Vec::len);
+        let empty = Pair::of(runs.map(|runs| runs as f64));
+        let (mut union, mut tree) = (Profile::default(), TreeBuilder::default());
+        let (mut wall, mut changes) = (empty, Vec::<Change>::new());
+        for (side, mut profile) in sides
+            .into_iter()
+            .enumerate()
+            .flat_map(|(side, all)| all.into_iter().map(move |one| (side, one)))
+        {
+            wall.0[side].add(profile.wall_ns(), 0.0);
+            let (ranks, sites) =
+                (profile.rank_count(), union.adopt_sites(take(&mut profile.sites)));
+            let error = |stats: &Stats| stats.error_ns.unwrap_or(0) as f64 / ranks;
+            let mut own_errors: Vec<f64> =
+                profile.paths.iter().map(|row| error(&row.stats)).collect();
+            for row in &profile.paths {
+                row.key.parent.inspect(|&parent| own_errors[parent] += error(&row.stats));
+            }
+            let mut ids: Vec<RowId> = Vec::with_capacity(profile.paths.len());
+            for (row, own_error) in profile.paths.into_iter().zip(own_errors) {
+                let path = tree.row(Key {
+                    parent: row.key.parent.map(|old| ids[old]),
+                    site: sites[row.key.site],
+                    ..row.key
+                });
+                ids.push(path);
+                if path == changes.len() {
+                    changes.push(Change {
+                        path,
+                        own: empty,
+                        total: empty,
+                        calls: empty,
+                        ran: [false; 2],
+                    });
+                }
+                let (change, stats) = (&mut changes[path], &row.stats);
+                change.own.0[side].add(stats.self_ns as f64 / ranks, own_error);
+                change.total.0[side].add(stats.total_ns as f64 / ranks, error(stats));
+                change.calls.0[side].add(stats.calls as f64 / ranks, 0.0);
+                change.ran[side] = true;
+            }
+        }
+        changes.sort_by(|a, b| b.own.change().abs().total_cmp(&a.own.change().abs()));
+        union.paths = tree.rows;
+        Diff { union, runs, wall, changes }
+    }
+
+    fn exceeds(&self, pair: &Pair, limit: f64) -> bool {
+        let smallest = (SMALLEST_PART * self.wall.0[0].mean()).max(SMALLEST_NS);
+        pair.is_real() && pair.change() > smallest.max(limit * pair.0[0].mean())
+    }
+
+    /// `limit` is a fraction.
+    pub fn run_fails(&self, limit: f64) -> bool {
+        self.exceeds(&self.wall, limit)
+    }
+
+    /// Time that has only moved, to a new path or from a child to its parent, is no slow-down.
+    pub fn path_fails(&self, change: &Change, limit: f64) -> bool {
+        change.ran == [true; 2]
+            && self.exceeds(&change.own, limit)
+            && self.exceeds(&change.total, 0.0)
+    }
+
+    pub fn fails(&self, limit: f64) -> bool {
+        self.run_fails(limit) || self.changes.iter().any(|change| self.path_fails(change, limit))
+    }
+}

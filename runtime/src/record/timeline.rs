@@ -1,0 +1,182 @@
+//! When each call ran, for `.trace.json`. When a log is full, its shorter half makes room, so
+//! memory is bounded and the timeline still covers the whole run.
+
+use super::arena::Arena;
+use super::lane::Lane;
+use super::node::{Node, TOP};
+use crate::clock::{self, Cycles};
+use crate::profile::{Mark, MarkKind, Message};
+use crate::shared::{Counter, Link};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+/// A thread keeps this many calls, in blocks that it takes as it needs them.
+const BLOCKS: usize = 64;
+const BLOCK: usize = 4096;
+const MAX_MARKS: usize = 100_000;
+
+/// Only the lane's thread writes.
+struct Entry {
+    node: Link<Node>,
+    start: Counter,
+    length: Counter,
+    message: [Counter; 2],
+}
+
+pub struct Log {
+    blocks: [OnceLock<&'static [Entry]>; BLOCKS],
+    used: AtomicUsize,
+    /// Calls no longer than this are left out.
+    pub too_short: Counter,
+    pub left_out: Counter,
+    /// Keeps a reader away while entries move.
+    moving: Mutex<()>,
+}
+
+pub struct Call {
+    pub node: &'static Node,
+    pub start: Cycles,
+    pub length: Cycles,
+    pub message: Option<Message>,
+}
+
+/// A message in two words, with one added to each field so that zero means "none".
+pub fn pack(message: Message) -> [u64; 2] {
+    let half = |field: Option<u32>| field.map_or(0, |value| u64::from(value.wrapping_add(1)));
+    let tag = message.tag.map(|tag| tag as u32 ^ 1 << 31);
+    [message.bytes.map_or(0, |bytes| bytes.saturating_add(1)), half(message.peer) << 32 | half(tag)]
+}
+
+fn unpack([bytes, halves]: [u64; 2]) -> Option<Message> {
+    let [peer, tag] = [halves >> 32, halves].map(|half| (half as u32).checked_sub(1));
+    let message =
+        Message { bytes: bytes.checked_sub(1), peer, tag: tag.map(|tag| (tag ^ 1 << 31) as i32) };
+    (message != Message::default()).then_some(message)
+}
+
+impl Log {
+    pub fn new() -> Self {
+        let (too_short, left_out) = (Counter::new(), Counter::new());
+        Log {
+            blocks: [const { OnceLock::new() }; BLOCKS],
+            used: AtomicUsize::new(0),
+            too_short,
+            left_out,
+            moving: Mutex::new(()),
+        }
+    }
+
+    /// Logs the part of `node`'s call that has just ended, `length` after the call began.
+    #[inline(never)]
+    pub fn add(&self, lane: &Lane, node: &'static Node, length: Cycles) {
+        let (earlier, message) = (node.earlier_parts.replace(0), lane.message.replace([0; 2]));
+        let (start, length) = (node.began.get() + earlier, length.saturating_sub(earlier));
+        if length <= self.too_short.get() {
+            return self.left_out.add(u64::from(!clock::is_paused()));
+        }
+        let used = self.used.load(Relaxed);
+        self.entry(used, &lane.arena).set(node, [start, length, message[0], message[1]]);
+        self.used.store(used + 1, Release);
+        if used + 1 == BLOCKS * BLOCK {
+            self.drop_shorter_half(&lane.arena);
+        }
+    }
+
+    #[inline]
+    fn entry(&self, at: usize, arena: &Arena) -> &'static Entry {
+        let empty = |_| Entry {
+            node: Link::to(&TOP),
+            start: Counter::new(),
+            length: Counter::new(),
+            message: [const { Counter::new() }; 2],
+        };
+        &self.blocks[at / BLOCK % BLOCKS].get_or_init(|| arena.keep_each(BLOCK, empty))[at % BLOCK]
+    }
+
+    #[cold]
+    fn drop_shorter_half(&self, arena: &Arena) {
+        let _moving = self.moving.lock().unwrap_or_else(PoisonError::into_inner);
+        // A prime stride keeps the sample out of step with the program's loops.
+        let mut sample: [Cycles; 255] =
+            std::array::from_fn(|at| self.entry(at * 1021, arena).length.get());
+        let too_short = *sample.select_nth_unstable(127).1;
+        let entries = (0..BLOCKS * BLOCK).map(|at| self.entry(at, arena));
+        let mut kept = 0;
+        for entry in entries.filter(|entry| entry.length.get() > too_short) {
+            let [bytes, halves] = entry.message.each_ref().map(Counter::get);
+            self.entry(kept, arena).set(
+                entry.node.get().unwrap_or(&TOP),
+                [entry.start.get(), entry.length.get(), bytes, halves],
+            );
+            kept += 1;
+        }
+        self.too_short.set(too_short);
+        self.left_out.add((BLOCKS * BLOCK - kept) as u64);
+        self.used.store(kept, Release);
+    }
+
+    pub fn calls(&self) -> Vec<Call> {
+        // The owner may be in the allocator, so there is no allocating while it may be waiting.
+        let mut calls = Vec::with_capacity(self.used.load(Acquire));
+        let _moving = self.moving.lock().unwrap_or_else(PoisonError::into_inner);
+        let entries = self.blocks.iter().map_while(OnceLock::get).flat_map(|block| block.iter());
+        calls.extend(entries.take(self.used.load(Acquire).min(calls.capacity())).map(|entry| {
+            Call {
+                node: entry.node.get().unwrap_or(&TOP),
+                start: entry.start.get(),
+                length: entry.length.get(),
+                message: unpack(entry.message.each_ref().map(Counter::get)),
+            }
+        }));
+        calls
+    }
+}
+
+impl Entry {
+    #[inline]
+    fn set(&self, node: &'static Node, words: [u64; 4]) {
+        self.node.set(node);
+        [&self.start, &self.length, &self.message[0], &self.message[1]]
+            .into_iter()
+            .zip(words)
+            .for_each(|(field, word)| field.set(word));
+    }
+}
+
+/// Phases, steps and named points. Their times are in cycles until a profile is taken.
+pub struct Marks {
+    pub marks: Vec<Mark>,
+    pub left_out: u64,
+}
+
+impl Marks {
+    pub const fn new() -> Self {
+        Marks { marks: Vec::new(), left_out: 0 }
+    }
+
+    pub fn add(&mut self, kind: MarkKind, name: impl ToString, from: Cycles, to: Cycles) {
+        if !super::site::wants_timeline() || clock::is_paused() && from == to {
+            return;
+        }
+        if self.marks.len() == MAX_MARKS {
+            // Points have no length, so the kind that fills the log is the one that is thinned.
+            let of_kind = |kind| self.marks.iter().filter(|mark| mark.kind == kind).count();
+            let commonest = [MarkKind::Phase, MarkKind::Step, MarkKind::Point]
+                .into_iter()
+                .max_by_key(|&kind| of_kind(kind));
+            let mut keep = false;
+            self.marks.retain(|mark| {
+                keep ^= Some(mark.kind) == commonest;
+                keep || Some(mark.kind) != commonest
+            });
+            self.left_out += (MAX_MARKS - self.marks.len()) as u64;
+        }
+        self.marks.push(Mark {
+            kind,
+            name: name.to_string(),
+            start_ns: from,
+            duration_ns: to.saturating_sub(from),
+        });
+    }
+}

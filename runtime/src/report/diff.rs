@@ -1,0 +1,155 @@
+//! A comparison, as text or Markdown.
+
+use super::table::Column::{self, Left, Right};
+use super::table::{Style, Table};
+use super::units::{count, duration, plural};
+use super::{Names, printable};
+use crate::profile::diff::{Change, Diff, Pair};
+
+pub struct Options {
+    /// How many paths to list.
+    pub top: usize,
+    /// The slow-down, as a fraction, above which the comparison fails.
+    pub limit: Option<f64>,
+    pub markdown: bool,
+    pub colour: bool,
+}
+
+const COLUMNS: [Column; 7] = [
+    Left("path"),
+    Right("old self"),
+    Right("new self"),
+    Right("change"),
+    Right(""),
+    Right("calls"),
+    Left(""),
+];
+
+pub fn render(diff: &Diff, options: &Options) -> String {
+    let fails = |change: &Change| options.limit.is_some_and(|limit| diff.path_fails(change, limit));
+    let differs = |change: &&Change| change.own.change() != 0.0 || change.calls.change() != 0.0;
+    let changed: Vec<&Change> = diff.changes.iter().filter(differs).collect();
+    // Beyond the largest changes, those that a reader would not want to miss.
+    let is_notable = |change: &Change| change.ran != [true; 2] || change.calls.is_real();
+    let (largest, rest) = changed.split_at(options.top.min(changed.len()));
+    let notable =
+        rest.iter().filter(|change| is_notable(change) && !fails(change)).take(options.top);
+    let shown = largest.iter().chain(rest.iter().filter(|change| fails(change))).chain(notable);
+
+    let names = Names::new(&diff.union);
+    let rows: Vec<[String; 7]> =
+        shown.map(|change| cells(diff, &names, change, fails(change))).collect();
+    let [old, new] = diff.wall.0.map(|side| duration(side.mean()));
+    let runs =
+        format!("{} against {}", plural(diff.runs[1], "new run"), plural(diff.runs[0], "old run"));
+    let chance =
+        if diff.wall.is_real() || diff.wall.change() == 0.0 { "" } else { ", within noise" };
+    let heading = format!("elapsed {old} → {new} ({}{chance}) · {runs}", relative(&diff.wall));
+
+    let mut notes = Vec::new();
+    if rows.len() < changed.len() {
+        notes.push(format!(
+            "and {} with smaller changes",
+            plural(changed.len() - rows.len(), "path")
+        ));
+    }
+    if diff.runs == [1, 1] && !rows.is_empty() {
+        notes
+            .push("with one run a side, noise cannot be told from change; give several".to_owned());
+    }
+    if let Some(limit) = options.limit {
+        let (paths, percent) = (
+            diff.changes.iter().filter(|change| fails(change)).count(),
+            (1e6 * limit).round() / 1e4,
+        );
+        notes.push(match (diff.run_fails(limit), paths) {
+            (false, 0) => format!("passed: nothing of note is over {percent}% slower"),
+            (true, 0) => format!("FAILED: the run is over {percent}% slower"),
+            (_, paths) => format!("FAILED: over {percent}% slower in {}", plural(paths, "path")),
+        });
+    }
+    if options.markdown {
+        markdown(&heading, &rows, &notes)
+    } else {
+        text(&heading, &rows, &notes, options.colour)
+    }
+}
+
+fn relative(pair: &Pair) -> String {
+    let old = pair.0[0].mean();
+    if old > 0.0 { format!("{:+.1}%", 100.0 * pair.change() / old) } else { String::new() }
+}
+
+fn cells(diff: &Diff, names: &Names, change: &Change, fails: bool) -> [String; 7] {
+    let path = names.path(&diff.union.paths, change.path);
+    let name = match path.len() {
+        ..=2 => path.join(" > "),
+        length => format!("… > {}", path[length - 2..].join(" > ")),
+    };
+    let [old, new] = [0, 1].map(|side| {
+        if change.ran[side] { duration(change.own.0[side].mean()) } else { String::new() }
+    });
+    let sign = if change.own.change() < 0.0 { '-' } else { '+' };
+    let [calls_before, calls_after] = change.calls.0.map(|side| count(side.mean()));
+    let calls = if change.calls.change() == 0.0 {
+        String::new()
+    } else {
+        format!("{calls_before} → {calls_after}")
+    };
+    let (percent, remark) = match change.ran {
+        [false, _] => (String::new(), "new"),
+        [_, false] => (String::new(), "vanished"),
+        _ if fails => (relative(&change.own), "FAILS"),
+        _ => (relative(&change.own), if change.own.is_real() { "" } else { "noise" }),
+    };
+    [
+        name,
+        old,
+        new,
+        format!("{sign}{}", duration(change.own.change().abs())),
+        percent,
+        calls,
+        remark.to_owned(),
+    ]
+}
+
+fn text(heading: &str, rows: &[[String; 7]], notes: &[String], colour: bool) -> String {
+    let mut table = Table::new(&COLUMNS);
+    for row in rows {
+        let style = match row[6].as_str() {
+            "FAILS" => Style::Warning,
+            "noise" => Style::Faint,
+            _ => Style::Plain,
+        };
+        table.styled_row(style, "", row);
+    }
+    let body =
+        if rows.is_empty() { "no path has changed\n".to_owned() } else { table.render(colour) };
+    let notes: String = notes.iter().map(|note| format!("\n{note}")).collect();
+    format!(
+        "{}\n\n{body}{notes}{}",
+        Style::Heading.paint(heading, colour),
+        if notes.is_empty() { "" } else { "\n" }
+    )
+}
+
+fn markdown(heading: &str, rows: &[[String; 7]], notes: &[String]) -> String {
+    let mut text = format!(
+        "**{heading}**\n\n| path | old self | new self | change | % | calls | |\n|---|--:|--:|--:|--:|--:|---|\n"
+    );
+    for [name, rest @ ..] in rows {
+        // Entities stay text in every renderer, and in a table.
+        let escape = |letter: char| match letter.is_ascii_punctuation()
+            && !matches!(letter, ':' | '=' | ',' | '-')
+        {
+            true => format!("&#{};", u32::from(letter)),
+            false => letter.to_string(),
+        };
+        text += &format!(
+            "| {} | {} |\n",
+            printable(name).chars().map(escape).collect::<String>(),
+            rest.join(" | ")
+        );
+    }
+    notes.iter().fold(text, |text, note| format!("{text}\n{note}\n"))
+}

@@ -1,0 +1,252 @@
+//! `.html`: one file that makes no request. The figures are worked out here; the page draws them.
+
+use super::text::{main_paths, summary};
+use super::units::rates;
+use super::{Names, printable};
+use crate::profile::flat::{flatten, self_is_estimated};
+use crate::profile::labels::groups;
+use crate::profile::outline::{Order, Outline};
+use crate::profile::{Kind, Profile, RowId};
+use serde::Serialize;
+use std::io::{self, Write};
+
+const SCRIPTS: [&str; 5] = [
+    include_str!("shared.js"),
+    include_str!("tree.js"),
+    include_str!("flame.js"),
+    include_str!("charts.js"),
+    include_str!("page.js"),
+];
+
+const HEAT_MAP_ROWS: usize = 30;
+const SERIES: usize = 8;
+const LABEL_ROWS: usize = 200;
+
+/// `shared.js` describes each part. Times are in nanoseconds, for one rank.
+#[derive(Serialize)]
+struct Data {
+    summary: Vec<String>,
+    facts: Vec<[String; 2]>,
+    warnings: Vec<String>,
+    wall: f64,
+    places: Vec<String>,
+    rows: Vec<Row>,
+    tables: Vec<Flat>,
+    labels: Vec<Bar>,
+    steps: Vec<u64>,
+    series: Vec<Series>,
+    heat: Vec<Series>,
+    ranks: Vec<String>,
+    traffic: Vec<[u64; 4]>,
+}
+
+/// Parent (−1 at the top), name, site, calls, total, self, estimate bits, max/avg, and rate.
+#[derive(Serialize)]
+struct Row(isize, String, usize, f64, f64, f64, u8, f64, String);
+
+#[derive(Serialize)]
+struct Flat {
+    title: String,
+    whole: f64,
+    lines: Vec<Line>,
+}
+
+#[derive(Serialize)]
+struct Line {
+    bar: Bar,
+    site: usize,
+    inclusive: f64,
+    /// Operations for each byte, and GFLOP/s.
+    roofline: Option<[f64; 2]>,
+}
+
+#[derive(Serialize)]
+struct Bar {
+    name: String,
+    calls: f64,
+    time: f64,
+    rate: String,
+}
+
+#[derive(Serialize)]
+struct Series {
+    name: String,
+    values: Vec<f64>,
+}
+
+pub fn write(profile: &Profile, out: &mut Vec<u8>) -> io::Result<()> {
+    // Without a `<`, no name can end the element or open a comment in it.
+    let data = serde_json::to_string(&data(profile))?.replace('<', "\\u003c");
+    let (page, style) = (include_str!("page.html"), include_str!("page.css"));
+    write!(
+        out,
+        "{page}<style>\n{style}</style>\n<script type=\"application/json\" id=\"data\">{data}</script>\n"
+    )?;
+    writeln!(out, "<script>\n\"use strict\";\n{}</script>\n</html>", SCRIPTS.concat())
+}
+
+fn data(profile: &Profile) -> Data {
+    let (outline, names) = (Outline::new(&profile.paths, Order::Total), Names::new(profile));
+    let (run, ranks) = (&profile.run, profile.rank_count());
+    let host = profile.ranks.first().map(|rank| rank.host.clone()).unwrap_or_default();
+    let facts = [("command", run.command.join(" ")), ("date", run.date.clone()), ("host", host)];
+    let facts = facts
+        .iter()
+        .map(|(key, value)| (*key, value))
+        .chain(run.meta.iter().map(|(key, value)| (key.as_str(), value)));
+    let (summary, warnings) = summary(profile, &flatten(&outline));
+
+    let mut tables = vec![flat(profile, &names, "Flat table".into(), &outline, profile.wall_ns())];
+    for phase in &profile.phases {
+        let (title, outline) = (
+            format!("Phase: {}", printable(&phase.name)),
+            Outline::new(&phase.paths, Order::Total),
+        );
+        tables.push(flat(profile, &names, title, &outline, phase.stats.wall.mean_ns()));
+    }
+    let mut labels = Vec::new();
+    for group in groups(&outline).into_iter().take(LABEL_ROWS) {
+        let (name, time) =
+            (printable(&format!("{}={}", group.label, group.value)), group.wall_ns / ranks);
+        let rates: Vec<String> =
+            group.work.iter().rev().flat_map(|(unit, work)| rates(*work, *unit, time)).collect();
+        labels.push(Bar {
+            name,
+            calls: group.calls / ranks,
+            time,
+            rate: printable(&rates.join(", ")),
+        });
+    }
+    let senders =
+        profile.ranks.iter().flat_map(|rank| rank.sent.iter().map(|sent| (rank.rank, sent)));
+    Data {
+        summary: summary.iter().map(|part| printable(part)).collect(),
+        facts: facts.map(|(key, value)| [printable(key), printable(value)]).collect(),
+        warnings: warnings.iter().map(|warning| printable(warning)).collect(),
+        wall: profile.wall_ns(),
+        places: profile
+            .sites
+            .iter()
+            .map(|site| {
+                if site.line == 0 {
+                    String::new()
+                } else {
+                    printable(&format!("{}:{}", site.file, site.line))
+                }
+            })
+            .collect(),
+        rows: rows(profile, &names, &outline),
+        tables,
+        labels,
+        steps: profile.steps.buckets.iter().map(|bucket| bucket.steps).collect(),
+        series: series(profile, &names, &outline),
+        heat: heat(profile, &names),
+        ranks: detailed_ranks(profile)
+            .map(|rank| printable(&format!("{} ({})", rank.rank, rank.host)))
+            .collect(),
+        traffic: senders
+            .map(|(from, sent)| [from.into(), sent.peer.into(), sent.messages, sent.bytes])
+            .collect(),
+    }
+}
+
+fn rows(profile: &Profile, names: &Names, outline: &Outline) -> Vec<Row> {
+    let row = |((id, row), working_ns): ((RowId, &crate::profile::Row), f64)| {
+        let (stats, wall) = (&row.stats, row.stats.wall);
+        let estimates =
+            u8::from(stats.error_ns.is_some()) | u8::from(self_is_estimated(outline, id)) << 1;
+        let imbalance = stats.imbalance().map_or(0.0, |(ratio, _)| (100.0 * ratio).round() / 100.0);
+        let (name, calls) = (
+            printable(&names.marked_row(profile, row)),
+            stats.calls as f64 / f64::from(wall.ranks.max(1)),
+        );
+        let rate = printable(&rates(stats.work, stats.unit.as_deref(), working_ns).join(", "));
+        let parent = row.key.parent.map_or(-1, |parent| parent as isize);
+        Row(
+            parent,
+            name,
+            row.key.site,
+            calls,
+            wall.mean_ns().round(),
+            stats.self_wall_ns().round(),
+            estimates,
+            imbalance,
+            rate,
+        )
+    };
+    profile.paths.iter().enumerate().zip(outline.working_ns()).map(row).collect()
+}
+
+fn flat(profile: &Profile, names: &Names, title: String, outline: &Outline, wall_ns: f64) -> Flat {
+    let (mut table, ranks) = (Flat { title, whole: 0.0, lines: Vec::new() }, profile.rank_count());
+    for line in
+        flatten(outline).into_iter().filter(|line| profile.sites[line.site].kind != Kind::Thread)
+    {
+        let rate = printable(&rates(line.work, line.unit.as_deref(), line.working_ns).join(", "));
+        let bar = Bar {
+            name: printable(names.site(line.site)),
+            calls: line.calls / ranks,
+            time: line.self_ns / ranks,
+            rate,
+        };
+        let point =
+            line.work.flops.zip(line.work.bytes).map(|(flops, bytes)| {
+                [flops as f64 / bytes as f64, flops as f64 / line.working_ns]
+            });
+        table.whole += bar.time;
+        let roofline = point.filter(|point| point.iter().all(|value| value.is_normal()));
+        table.lines.push(Line {
+            bar,
+            site: line.site,
+            inclusive: line.inclusive_ns / ranks,
+            roofline,
+        });
+    }
+    Flat { whole: table.whole.max(wall_ns), ..table }
+}
+
+/// The whole step and the main paths, in time for one step.
+fn series(profile: &Profile, names: &Names, outline: &Outline) -> Vec<Series> {
+    let buckets = &profile.steps.buckets;
+    let series = |name, ns: &dyn Fn(&crate::profile::Bucket) -> f64| Series {
+        name,
+        values: buckets
+            .iter()
+            .map(|bucket| (ns(bucket) / bucket.steps.max(1) as f64).round())
+            .collect(),
+    };
+    let paths = main_paths(profile, outline, 0.01, true).into_iter().take(SERIES - 1);
+    let paths = paths.map(|id| {
+        series(printable(&names.short_path(&profile.paths, id)), &|bucket| {
+            profile.elapsed_in(bucket, id)
+        })
+    });
+    let whole =
+        (!buckets.is_empty()).then(|| series("whole step".into(), &|bucket| bucket.wall_ns as f64));
+    whole.into_iter().chain(paths).collect()
+}
+
+fn detailed_ranks(profile: &Profile) -> impl Iterator<Item = &crate::profile::Rank> {
+    profile.ranks.iter().take_while(|rank| rank.rank < crate::profile::DETAILED_RANKS)
+}
+
+/// Self time by rank, for the paths that have the most.
+fn heat(profile: &Profile, names: &Names) -> Vec<Series> {
+    let mut paths: Vec<RowId> =
+        (0..profile.paths.len()).filter(|_| profile.ranks.len() > 1).collect();
+    paths.sort_by_key(|&id| std::cmp::Reverse(profile.paths[id].stats.self_ns));
+    let series = |id: RowId| {
+        let detail = profile.paths[id].stats.by_rank();
+        let of = |rank: u32| {
+            detail
+                .iter()
+                .find(|figures| figures.rank == rank)
+                .map_or(0.0, |figures| figures.self_ns as f64)
+        };
+        Series {
+            name: printable(&names.short_path(&profile.paths, id)),
+            values: detailed_ranks(profile).map(|rank| of(rank.rank)).collect(),
+        }
+    };
+    paths.into_iter().take(HEAT_MAP_ROWS).map(series).collect()
+}

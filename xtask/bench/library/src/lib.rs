@@ -1,0 +1,5 @@
+#[profiled::profiled]
+#[inline(never)]
+pub fn in_a_library() {
+    std::hint::black_box(());
+}

@@ -1,0 +1,10 @@
+use profiled::region;
+
+macro_rules! labelled {
+    ($index:expr) => { region!("labelled", by(index = $index)); };
+}
+scenarios::patterns!(patterns, region, labelled);
+
+fn main() {
+    scenarios::report(patterns(40_000_000, || {}));
+}

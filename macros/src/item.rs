@@ -1,7 +1,7 @@
 //! Finds items and their parts in plain tokens. Bodies are never parsed, so code that is half
 //! typed, or newer than this crate, passes through untouched.
 
-use crate::tokens::{Tokens, contents, flatten, refill, stream};
+use crate::tokens::{Tokens, contents, flatten, refill};
 use proc_macro::{Delimiter, Group, Span, TokenStream, TokenTree};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -81,9 +81,7 @@ impl Item {
     }
 
     pub fn replace_body(&mut self, inside: impl IntoIterator<Item = TokenTree>) {
-        if let Some(TokenTree::Group(body)) = self.body.as_ref().map(|old| refill(old, inside)) {
-            self.body = Some(body);
-        }
+        self.body = self.body.as_ref().map(|old| refill(old, inside));
     }
 
     /// Puts statements before the first statement of the body. Inner attributes have to stay
@@ -96,31 +94,6 @@ impl Item {
         }
         tokens.splice(at..at, statements);
         self.replace_body(tokens);
-    }
-
-    /// The body's tokens, the call's arguments and the block, if the body is
-    /// `Box::pin(async move { … })`, which is what `async_trait` leaves of a method.
-    fn boxed_future(&self) -> Option<(Vec<TokenTree>, Group, Group)> {
-        let tokens = contents(self.body.as_ref()?);
-        let last = tokens.len().checked_sub(1)?;
-        let arguments = tokens.group(last, Delimiter::Parenthesis)?;
-        let inside = contents(&arguments);
-        let block = inside.group(2, Delimiter::Brace)?;
-        let callee = stream(&tokens[..last]).to_string().replace(' ', "");
-        let is_path = callee.chars().all(|c| c.is_alphanumeric() || c == ':' || c == '_');
-        (is_path && callee.ends_with("Box::pin") && inside.is_word(0, "async") && inside.len() == 3)
-            .then_some((tokens, arguments, block))
-    }
-
-    /// Rewrites the block of a boxed future, and says whether the body is one.
-    pub fn edit_boxed_future(&mut self, edit: impl FnOnce(Group) -> TokenStream) -> bool {
-        let Some((mut tokens, arguments, block)) = self.boxed_future() else { return false };
-        let mut inside = contents(&arguments);
-        inside[2] = refill(&block, edit(block.clone()));
-        tokens.pop();
-        tokens.push(refill(&arguments, inside));
-        self.replace_body(tokens);
-        true
     }
 
     pub fn into_tokens(self) -> TokenStream {

@@ -7,6 +7,7 @@
 
 mod attribute;
 mod awaits;
+mod boxed;
 #[cfg_attr(feature = "profile", path = "on/mod.rs")]
 #[cfg_attr(not(feature = "profile"), path = "off.rs")]
 mod expand;

@@ -1,6 +1,7 @@
 //! The expansions with `profile` off, which leave no machine code.
 
 use crate::attribute::Member;
+use crate::boxed;
 use crate::item::Item;
 use crate::options::Options;
 use crate::tokens::{code, group};
@@ -10,7 +11,7 @@ pub fn function(mut item: Item, options: &Options, _place: Span) -> TokenStream 
     let mention = mention(options);
     let mentioned =
         |block: proc_macro::Group| [mention.clone(), block.stream()].into_iter().collect();
-    if !mention.is_empty() && !item.edit_boxed_future(mentioned) {
+    if !mention.is_empty() && !boxed::edit(&mut item, options, mentioned) {
         item.prepend(mention);
     }
     item.into_tokens()
@@ -60,7 +61,8 @@ fn mention(options: &Options) -> TokenStream {
             code(";"),
         ]);
     }
-    if statements.is_empty() {
+    // A path in `crate = …` has to count as used too.
+    if statements.is_empty() && options.runtime.is_none() {
         return statements;
     }
     statements.extend([options.private(), code("::never()")]);

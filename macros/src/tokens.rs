@@ -33,10 +33,10 @@ pub fn group(delimiter: Delimiter, inside: impl Into<TokenStream>) -> TokenTree 
 }
 
 /// `old` with other contents. Lints take it for the user's own, since it keeps its span.
-pub fn refill(old: &Group, inside: impl IntoIterator<Item = TokenTree>) -> TokenTree {
+pub fn refill(old: &Group, inside: impl IntoIterator<Item = TokenTree>) -> Group {
     let mut new = Group::new(old.delimiter(), inside.into_iter().collect());
     new.set_span(old.span());
-    new.into()
+    new
 }
 
 pub fn stream(tokens: &[TokenTree]) -> TokenStream {

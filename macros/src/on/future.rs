@@ -14,7 +14,15 @@ pub fn wrap_function(item: &mut Item, site: &Site) {
     let Ok(mut signature) = syn::parse::<Signature>(stream(&item.head[start..])) else { return };
     let Some(body) = item.body.clone() else { return };
 
-    let mut prelude = return_type_hint(&signature.output);
+    // An `async` block has no return type to coerce to, but its first `return` serves as one.
+    let (output, hint) = (nameable(&signature.output), local("hint"));
+    let mut prelude = TokenStream::from_iter(output.iter().map(|output| {
+quote! {
+                if let ::core::option::Option::Some(#hint) = ::core::option::Option::None::<#output> {
+                    return #hint;
+                }
+}
+}));
     for (index, parameter) in signature.inputs.iter_mut().enumerate() {
         prelude.extend(move_inside(parameter, index));
     }
@@ -23,29 +31,31 @@ pub fn wrap_function(item: &mut Item, site: &Site) {
 
     let mut tokens = contents(&body);
     let statements = tokens.split_off(inner_attributes(&tokens));
-    tokens.extend(timed(site, &prelude, refill(&body, statements)));
+    tokens.extend(timed(site, &prelude, output, refill(&body, statements).into()));
     item.replace_body(tokens);
 }
 
 pub fn wrap_block(block: proc_macro::Group, site: &Site) -> proc_macro::TokenStream {
-    timed(site, &TokenStream::new(), block.into())
+    timed(site, &TokenStream::new(), None, block.into())
 }
 
 fn timed(
     site: &Site,
     prelude: &TokenStream,
+    output: Option<TokenStream>,
     body: proc_macro::TokenTree,
 ) -> proc_macro::TokenStream {
     let (private, enter) = (site.private(), site.enter(Scope::Poll));
     let (task, value) = (local("task"), local("value"));
     let body = TokenStream::from(proc_macro::TokenStream::from(body));
+    let output = output.map(|output| quote!(: #output));
     // Binding the value drops the tail's temporaries before the parameters, as `async fn` does.
     quote! {
         let #task = &#private::Task::new();
         #task.run(async move {
             #prelude
             #task.begin(#enter);
-            let #value = #body;
+            let #value #output = #body;
             #[allow(unreachable_code)]
             #value
         })
@@ -78,18 +88,12 @@ fn move_inside(parameter: &mut FnArg, index: usize) -> TokenStream {
     }
 }
 
-/// An `async` block has no return type to coerce to, but its first `return` serves as one.
-fn return_type_hint(output: &ReturnType) -> TokenStream {
-    let known = match output {
-        ReturnType::Default => quote!(()),
-        ReturnType::Type(_, output) if matches!(**output, Type::Never(_)) => return quote!(),
-        ReturnType::Type(_, output) => infer_opaque_types(output.to_token_stream()),
-    };
-    let value = local("hint");
-    quote! {
-        if let ::core::option::Option::Some(#value) = ::core::option::Option::None::<#known> {
-            return #value;
-        }
+/// The return type, as far as it can be written on a variable.
+fn nameable(output: &ReturnType) -> Option<TokenStream> {
+    match output {
+        ReturnType::Default => Some(quote!(())),
+        ReturnType::Type(_, output) if matches!(**output, Type::Never(_)) => None,
+        ReturnType::Type(_, output) => Some(infer_opaque_types(output.to_token_stream())),
     }
 }
 

@@ -7,6 +7,7 @@ mod site;
 
 pub use foreign::foreign;
 
+use crate::boxed;
 use crate::item::Item;
 use crate::options::Options;
 use proc_macro::{Span, TokenStream};
@@ -18,7 +19,7 @@ pub fn function(mut item: Item, options: &Options, place: Span) -> TokenStream {
     let site = Site::of_function(&item, options, place);
     if item.qualifier("async").is_some() {
         future::wrap_function(&mut item, &site);
-    } else if !item.edit_boxed_future(|block| future::wrap_block(block, &site)) {
+    } else if !boxed::edit(&mut item, options, |block| future::wrap_block(block, &site)) {
         item.prepend(site.guard().into());
     }
     item.into_tokens()

@@ -3,7 +3,7 @@
 
 #[cfg(test)]
 pub mod fake;
-#[cfg_attr(test, allow(dead_code))]
+#[cfg_attr(test, allow(dead_code, unused_imports))]
 mod hardware;
 #[cfg(target_os = "linux")]
 #[cfg_attr(test, allow(dead_code))]

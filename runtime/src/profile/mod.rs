@@ -221,4 +221,4 @@ impl Profile {
 }
 
 #[cfg(test)]
-pub mod tests;
+mod tests;

@@ -1,1 +1,292 @@
+use super::outline::{Order, Outline};
+use super::*;
+use crate::report::{self, Names, Options};
+use crate::settings::{Choice, Format, View};
+use fastrand::Rng;
 
+/// One rank's profile, with some of every kind of data.
+fn random_profile(random: &mut Rng, rank: u32) -> Profile {
+    let mut names: Vec<usize> = (0..6).collect();
+    random.shuffle(&mut names);
+    let site = |name: &usize| {
+        let kind = if *name == 0 { Kind::Comm } else { Kind::Region };
+        Site {
+            kind,
+            module: format!("m{}", name % 2),
+            name: format!("s{}", name / 2),
+            ..Site::default()
+        }
+    };
+    let mut tree = TreeBuilder::default();
+    for _ in 0..random.usize(1..25) {
+        let parent = random.usize(..=tree.rows.len()).checked_sub(1);
+        let labels = random
+            .bool()
+            .then(|| ("level".into(), random.u8(..2).to_string()))
+            .into_iter()
+            .collect();
+        let id = tree.row(Key { parent, site: random.usize(..names.len()), labels, fold: None });
+        let (ns, mut maybe) =
+            (random.u64(..4) * 1_000_000, || random.bool().then(|| random.u128(..1 << 70)));
+        tree.rows[id].stats = Stats {
+            work: Work { items: maybe(), bytes: maybe(), flops: maybe() },
+            error_ns: maybe(),
+            message_bytes: maybe(),
+            device_ns: maybe(),
+            calls: random.u128(1..100),
+            total_ns: ns.into(),
+            self_ns: (ns / 2).into(),
+            max_ns: random.u64(..=ns),
+            wall: Spread::of(rank, ns),
+            threads: 1,
+            ..Stats::default()
+        };
+    }
+    let (paths, last) = (tree.rows.clone(), tree.rows.len() - 1);
+    let span = Span {
+        path: last,
+        start_ns: 5,
+        duration_ns: 7,
+        message: Some(Message { bytes: Some(8), peer: None, tag: Some(-1) }),
+    };
+    let process = Rank {
+        rank,
+        wall_ns: 9_000_000,
+        stops: vec![Stop { thread: "main".into(), path: last, open_ns: 3, panicked: false }],
+        peak: Some(Peak { bytes: 1024, path: Some(last) }),
+        sent: vec![Traffic { peer: 1, messages: 2, bytes: 16 }],
+        timeline: Some(Timeline {
+            tracks: vec![Track { spans: vec![span], ..Track::default() }],
+            ..Timeline::default()
+        }),
+        ..Rank::default()
+    };
+    let bucket = Bucket {
+        steps: 1,
+        wall_ns: 10,
+        entries: vec![Entry { path: last, calls: 1, total_ns: 5, work: Work::default() }],
+    };
+    Profile {
+        ranks: vec![process],
+        sites: names.iter().map(site).collect(),
+        phases: vec![Phase {
+            name: "setup".into(),
+            stats: paths[0].stats.clone(),
+            paths: paths.clone(),
+        }],
+        steps: Steps { buckets: vec![bucket; 3] },
+        message_sizes: vec![0, 1, 2],
+        paths,
+        run: Run::default(),
+    }
+}
+
+/// The profile without what depends on the order of its sites and rows.
+fn canonical(mut profile: Profile) -> impl PartialEq + std::fmt::Debug {
+    let names = Names::new(&profile);
+    let by_path = |tree: &Tree| -> BTreeMap<_, _> {
+        (0..tree.len()).map(|id| (names.path(tree, id), tree[id].stats.clone())).collect()
+    };
+    let (paths, phase) = (by_path(&profile.paths), by_path(&profile.phases[0].paths));
+    let order: Vec<usize> = (0..profile.paths.len())
+        .map(|id| paths.keys().position(|path| *path == names.path(&profile.paths, id)).unwrap())
+        .collect();
+    profile.each_reference(|row| *row = order[*row]);
+    profile.steps.buckets.iter_mut().for_each(Bucket::tidy);
+    (paths, phase, profile.ranks, profile.steps, profile.message_sizes)
+}
+
+fn merged(mut one: Profile, other: Profile, join: Join) -> Profile {
+    one.merge(other, join);
+    one
+}
+
+#[test]
+fn merging_ranks_is_associative_and_commutative() {
+    for seed in 0..300 {
+        let random = &mut Rng::with_seed(seed);
+        // Some ranks are past the limit on detail.
+        let [a, b, c] =
+            [0, 1, 2].map(|rank| random_profile(random, rank * (seed as u32 % 200 + 1)));
+        let join = |one: &Profile, other: &Profile| merged(one.clone(), other.clone(), Join::Ranks);
+        let expected = canonical(join(&join(&a, &b), &c));
+        assert_eq!(canonical(join(&a, &join(&b, &c))), expected, "seed {seed}");
+        assert_eq!(canonical(join(&join(&c, &a), &b)), expected, "seed {seed}");
+    }
+}
+
+#[test]
+fn restarts_add_each_ranks_time() {
+    let job = |times: [u64; 2]| {
+        let of_rank = |rank: u32| {
+            let mut profile = random_profile(&mut Rng::with_seed(1), rank);
+            profile.paths[0].stats.wall = Spread::of(rank, times[rank as usize]);
+            profile
+        };
+        merged(of_rank(0), of_rank(1), Join::Ranks)
+    };
+    let whole = merged(job([10, 1]), job([2, 30]), Join::InTurn);
+    assert_eq!(
+        whole.paths[0].stats.wall,
+        Spread { ranks: 2, sum_ns: 43, min_ns: 12, min_rank: 0, max_ns: 31, max_rank: 1 }
+    );
+    assert_eq!(
+        (whole.ranks.len(), whole.ranks[1].wall_ns, whole.steps.count()),
+        (2, 18_000_000, 6)
+    );
+}
+
+#[test]
+fn every_rank_reaches_the_root_once() {
+    fn gathered(rank: u32, size: u32) -> Vec<u32> {
+        let children = ranks::plan(rank, size).filter_map(|step| match step {
+            ranks::Step::Receive(child) => Some(child),
+            ranks::Step::Send(_) => None,
+        });
+        let checked = children.inspect(|&child| {
+            assert_eq!(ranks::plan(child, size).last(), Some(ranks::Step::Send(rank)))
+        });
+        [rank].into_iter().chain(checked.flat_map(|child| gathered(child, size))).collect()
+    }
+    for size in [1, 2, 3, 7, 64, 1000] {
+        assert_eq!(gathered(0, size), Vec::from_iter(0..size));
+    }
+}
+
+fn written(profile: &Profile) -> String {
+    String::from_utf8(report::render(profile, Format::Json, &Options::default()).unwrap()).unwrap()
+}
+
+#[test]
+fn a_profile_survives_writing_and_reading() {
+    for seed in 0..100 {
+        let random = &mut Rng::with_seed(seed);
+        let profile = merged(random_profile(random, 0), random_profile(random, 1), Join::Ranks);
+        assert_eq!(file::read(&written(&profile)), Ok(profile));
+    }
+}
+
+#[test]
+fn no_damage_to_a_file_makes_the_reader_or_a_report_panic() {
+    let extremes = [0, 1, 7, u32::MAX.into(), u64::MAX.into(), u128::MAX]
+        .map(|number: u128| number.to_string());
+    let options = Options {
+        views: View::WORDS.iter().map(|&(_, view)| view).collect(),
+        ..Options::default()
+    };
+    let (mut accepted, mut refused) = (0, 0);
+    for seed in 0..3000 {
+        let random = &mut Rng::with_seed(seed);
+        let original = merged(random_profile(random, 0), random_profile(random, 1), Join::Ranks);
+        let mut text = written(&original);
+        for _ in 0..random.usize(1..6) {
+            let at = random.usize(..text.len());
+            let number = text[at..]
+                .find(|letter: char| letter.is_ascii_digit())
+                .map_or(at, |found| at + found);
+            let digits = text[number..].bytes().take_while(u8::is_ascii_digit).count();
+            match random.u8(..20) {
+                0 => text.truncate(at + 1),
+                1 => text.replace_range(at..=at, &random.char(' '..='~').to_string()),
+                _ => text.replace_range(number..number + digits, random.choice(&extremes).unwrap()),
+            }
+        }
+        let Ok(damaged) = file::read(&text) else {
+            refused += 1;
+            continue;
+        };
+        accepted += 1;
+        let joins =
+            [Join::Ranks, Join::InTurn].map(|join| merged(damaged.clone(), damaged.clone(), join));
+        for profile in joins.iter().chain([&damaged]) {
+            Format::WORDS
+                .iter()
+                .for_each(|&(_, format)| _ = report::render(profile, format, &options));
+        }
+        #[cfg(feature = "cli")]
+        {
+            let options = report::diff::Options {
+                top: 5,
+                limit: Some(0.1),
+                markdown: seed % 2 == 0,
+                colour: false,
+            };
+            report::diff::render(&diff::Diff::new([vec![original], vec![damaged]]), &options);
+        }
+    }
+    assert!(accepted > 500 && refused > 500, "{accepted} accepted, {refused} refused");
+}
+
+/// `(parent, site, level, elapsed, self, items)`
+fn tree(rows: &[(Option<RowId>, SiteId, Option<u8>, u64, Sum, Option<Sum>)]) -> Tree {
+    let row = |&(parent, site, level, ns, self_ns, items): &(_, _, Option<u8>, u64, _, _)| Row {
+        key: Key {
+            parent,
+            site,
+            labels: level.map(|level| ("level".into(), level.to_string())).into_iter().collect(),
+            fold: None,
+        },
+        stats: Stats {
+            calls: 1,
+            total_ns: ns.into(),
+            self_ns,
+            wall: Spread::of(0, ns),
+            work: Work { items, ..Work::default() },
+            ..Stats::default()
+        },
+    };
+    rows.iter().map(row).collect()
+}
+
+#[test]
+fn levels_leave_out_nested_levels_and_count_work_once() {
+    let rows = tree(&[
+        (None, 0, Some(0), 100, 10, Some(50)),
+        (Some(0), 1, None, 20, 20, Some(50)),
+        (Some(0), 0, Some(1), 70, 30, Some(400)),
+        (Some(2), 1, None, 40, 40, Some(400)),
+        (None, 2, Some(1), 5, 5, None),
+    ]);
+    let outline = Outline::new(&rows, Order::Total);
+    let figures = |group: &labels::Group| {
+        (group.value.to_owned(), group.wall_ns, group.thread_ns, group.work[&None].items)
+    };
+    let groups: Vec<_> = labels::groups(&outline).iter().map(figures).collect();
+    assert_eq!(groups, [("0".into(), 30.0, 30.0, Some(50)), ("1".into(), 75.0, 75.0, Some(400))]);
+    assert_eq!(outline.working_ns()[..3], [30.0, 20.0, 70.0]);
+    let recursive = flat::flatten(&outline).into_iter().find(|line| line.site == 0).unwrap();
+    assert_eq!((recursive.calls, recursive.self_ns, recursive.inclusive_ns), (2.0, 40.0, 100.0));
+}
+
+#[cfg(feature = "cli")]
+#[test]
+fn the_gate_trips_on_real_slow_downs_only() {
+    const MS: u64 = 1_000_000;
+    // A run of 1 s, with a child of the given time and error. The parent makes up the rest.
+    let run = |child_ms: u64, error_ms: u64| {
+        let mut paths = tree(&[
+            (None, 0, None, 1000 * MS, ((1000 - child_ms) * MS).into(), None),
+            (Some(0), 1, None, child_ms * MS, (child_ms * MS).into(), None),
+        ]);
+        paths[1].stats.error_ns = Some((error_ms * MS).into());
+        let sites =
+            ["outer", "inner"].map(|name| Site { name: name.into(), ..Site::default() }).into();
+        Profile {
+            sites,
+            paths,
+            ranks: vec![Rank { wall_ns: 1000 * MS, ..Rank::default() }],
+            ..Profile::default()
+        }
+    };
+    let fails = |old: &[u64], new: &[u64], error_ms| {
+        diff::Diff::new([old, new].map(|side| side.iter().map(|&ms| run(ms, error_ms)).collect()))
+            .fails(0.1)
+    };
+    assert!(fails(&[200], &[250], 0));
+    assert!(fails(&[199, 200, 201], &[249, 250, 251], 0));
+    assert!(!fails(&[200], &[215], 0), "under the limit");
+    assert!(!fails(&[1], &[8], 0), "tiny");
+    assert!(!fails(&[200], &[250], 30), "within the estimate's error");
+    assert!(!fails(&[150, 200, 250], &[200, 250, 300], 0), "within noise");
+    assert!(!fails(&[600], &[100], 0), "time moved to the parent");
+}

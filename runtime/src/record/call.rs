@@ -62,6 +62,7 @@ pub fn open(lane: &Lane, node: &'static Node) -> Exit {
         hot::review(lane, node);
     }
     node.calls.add(u64::from(!paused));
+    node.uncounted_at.set(if paused { node.calls.get() } else { u64::MAX });
     if !node.is_hot() {
         resume(lane, node, Progress::Timed(0));
         return Exit::Precise;

@@ -20,6 +20,8 @@ const MOST_HIDDEN: f64 = 0.75;
 /// How much of a call a sample may miss.
 const UNSEEN: f64 = 4.0;
 const TOLERANCE: f64 = 0.04;
+/// A stated error covers this many standard deviations.
+const DEVIATIONS: f64 = 2.5;
 /// Calls are dense if the time between two samples is below this, and has no gap longer than an
 /// interrupt.
 const LONGEST_DENSE: f64 = 900_000.0;
@@ -29,6 +31,14 @@ const INTERRUPT: f64 = 50_000.0;
 pub struct Estimate {
     pub ns: f64,
     pub error: f64,
+}
+
+impl std::ops::Add for Estimate {
+    type Output = Estimate;
+
+    fn add(self, other: Estimate) -> Estimate {
+        Estimate { ns: self.ns + other.ns, error: self.error + other.error }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -194,7 +204,7 @@ impl Estimator {
         let (ns, error) = match verdict {
             Verdict::Disagreement => (likely, (most - likely).max(OVERLAP * stretch.calls)),
             Verdict::Grown if stretch.ticked > most => {
-                (stretch.ticked, 2.0 * self.noise(stretch.ticked))
+                (stretch.ticked, DEVIATIONS * self.noise(stretch.ticked))
             }
             Verdict::Sound | Verdict::Grown => {
                 // The dense intervals got this much less than their share of the ticks.
@@ -210,7 +220,7 @@ impl Estimator {
                 // There is less chance in it, the more of the dense time the calls fill.
                 let filled = (ns * stretch.dense_part() / stretch.dense.precise.max(1.0)).min(0.9);
                 let by_chance =
-                    (2.5 * noise * (1.0 - filled).sqrt()).min((ns - least).max(most - ns));
+                    (DEVIATIONS * noise * (1.0 - filled).sqrt()).min((ns - least).max(most - ns));
                 let unchecked = (1.0 - stretch.dense_part()) * (sampled - ns).abs();
                 (ns, by_chance.max(unchecked).max(stretch.ticked * correction - ns))
             }
@@ -218,21 +228,24 @@ impl Estimator {
         Estimate { ns: ns + stretch.long, error: error + self.tick * stretch.long_calls.sqrt() }
     }
 
+    /// The stretches that have ended.
+    fn past(&self) -> Estimate {
+        let Doubt { excess, upheld, .. } = self.doubt;
+        Estimate {
+            ns: self.settled.ns + upheld,
+            error: self.settled.error + excess - upheld + DEVIATIONS * self.noise(upheld),
+        }
+    }
+
     /// All the time that the path has spent on the tick.
     pub fn total(&self) -> Estimate {
-        let (now, Doubt { excess, upheld, .. }) = (self.of_stretch(Verdict::Sound), &self.doubt);
-        Estimate {
-            ns: self.settled.ns + upheld + now.ns,
-            error: self.settled.error + excess - upheld + now.error,
-        }
+        self.past() + self.of_stretch(Verdict::Sound)
     }
 
     /// Ends the stretch, as the path goes back to the counter.
     pub fn settle(&mut self, verdict: Verdict) {
-        let (ended, most, stretch) =
-            (self.of_stretch(verdict), self.stretch.band().most, &self.stretch);
-        self.settled.ns += self.doubt.upheld + ended.ns;
-        self.settled.error += self.doubt.excess - self.doubt.upheld + ended.error;
+        self.settled = self.past() + self.of_stretch(verdict);
+        let (most, stretch) = (self.stretch.band().most, &self.stretch);
         let excess =
             if verdict == Verdict::Disagreement { (stretch.ticked - most).max(0.0) } else { 0.0 };
         self.doubt = Doubt {

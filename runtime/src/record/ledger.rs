@@ -123,7 +123,7 @@ impl Ledger {
     pub fn open(&mut self, now: Cycles) {
         self.update(now, Reading::subtract);
         for (entries, lane) in self.0.iter_mut().zip(Lane::all()) {
-            for frame in lane.peek().frames().filter(|frame| frame.calls.get() > 0) {
+            for frame in lane.peek().frames() {
                 if let Some(entry) = entries.get_mut(frame.index as usize) {
                     entry[Field::Calls] = entry[Field::Calls].wrapping_add(1);
                 }

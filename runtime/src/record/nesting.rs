@@ -7,7 +7,8 @@
 
 use super::call::{self, Progress};
 use super::lane::{Busy, Lane};
-use super::node::{Node, Role};
+use super::node::{Node, RESETS, Role};
+use super::paths::MAX_DEPTH;
 use super::site::Scope;
 use crate::shared::Link;
 use std::ptr;
@@ -15,6 +16,15 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// The first region that was still open at the end of the block around it.
 pub static CUT_SHORT: Link<Node> = Link::new();
+
+/// Where a continued call has been.
+#[derive(Clone, Copy)]
+pub struct Past {
+    began_in: &'static Node,
+    previous: &'static Node,
+    /// Set if `began_in` has counted the call: the number of resets then.
+    counted: Option<u64>,
+}
 
 /// Ends the call that began in `node`. Regions that are ended by hand pass their serial.
 #[cold]
@@ -24,7 +34,7 @@ pub fn end(node: &'static Node, serial: Option<u64>) -> Option<Progress> {
 
 pub fn end_in(lane: &Lane, node: &'static Node, serial: Option<u64>) -> Option<Progress> {
     let is_ending = |frame: &&'static Node| {
-        ptr::eq(frame.continues.get().unwrap_or(frame), node)
+        ptr::eq(frame.past.get().map_or(*frame, |past| past.began_in), node)
             && serial.is_none_or(|serial| serial == frame.serial.get())
     };
     let floor = lane.floor();
@@ -38,38 +48,48 @@ pub fn end_in(lane: &Lane, node: &'static Node, serial: Option<u64>) -> Option<P
     {
         let progress = call::close(lane, inner);
         if ending.site.source.scope == Scope::Hand && inner.site.source.scope != Scope::Poll {
-            survivors.push((inner.continues.get().unwrap_or(inner), inner.serial.get(), progress));
+            let counted = (inner.uncounted_at.get() != inner.calls.get()).then(|| RESETS.get());
+            let past =
+                inner.past.get().unwrap_or(Past { began_in: inner, previous: inner, counted });
+            survivors.push((Past { previous: inner, ..past }, inner.serial.get(), progress));
         } else if CUT_SHORT.get().is_none() {
             CUT_SHORT.set(inner);
         }
     }
     let progress = call::close(lane, ending);
-    if !ptr::eq(ending, node) {
-        // The call belongs where it ended.
-        ending.confirmed.store(true, Relaxed);
-        ending.calls.add(node.calls.get().min(1));
-        node.calls.set(node.calls.get().saturating_sub(1));
-    }
+    confirm(ending);
     lane.leave_switch_of(ending);
-    for (began_in, serial, progress) in survivors.into_iter().rev() {
-        go_on(lane, began_in, serial, progress);
+    for (past, serial, progress) in survivors.into_iter().rev() {
+        go_on(lane, past, serial, progress);
     }
     Some(progress)
 }
 
-fn go_on(lane: &Lane, began_in: &'static Node, serial: u64, progress: Progress) {
+/// A continued call has been ended by its guard. It is counted where it ended.
+fn confirm(ended: &'static Node) {
+    let Some(past) = ended.past.get() else { return };
+    let stages = std::iter::successors(Some(ended), |stage| Some(stage.past.get()?.previous));
+    stages.take(MAX_DEPTH as usize).for_each(|stage| stage.confirmed.store(true, Relaxed));
+    if past.counted == Some(RESETS.get()) {
+        ended.calls.add(1);
+        past.began_in.calls.set(past.began_in.calls.get().saturating_sub(1));
+        past.began_in.uncounted_at.set(u64::MAX);
+    }
+}
+
+fn go_on(lane: &Lane, past: Past, serial: u64, progress: Progress) {
     let mut parent = lane.current();
     // A region that is forgotten in a loop would otherwise nest in itself without end.
     let is_leftover = matches!(parent.role, Role::Continued) && !parent.confirmed.load(Relaxed);
-    if is_leftover && ptr::eq(parent.site, began_in.site) {
+    if is_leftover && ptr::eq(parent.site, past.began_in.site) {
         call::close(lane, parent);
         parent = lane.current();
     }
-    if parent.nesting >= super::paths::MAX_DEPTH || !matches!(began_in.role, Role::Region) {
+    if parent.nesting >= MAX_DEPTH || !matches!(past.began_in.role, Role::Region) {
         return;
     }
-    let node = lane.continuation(parent, began_in);
-    node.continues.set(Some(began_in));
+    let node = lane.continuation(parent, past.began_in);
+    node.past.set(Some(past));
     node.serial.set(serial);
     call::resume(
         lane,

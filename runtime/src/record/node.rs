@@ -4,6 +4,7 @@
 use super::children::Children;
 use super::hot::Hot;
 use super::key::is_exact;
+use super::nesting::Past;
 use super::site::{Fork, Name, Scope, Site};
 use crate::clock::Cycles;
 use crate::profile::{Fold, Kind};
@@ -80,8 +81,10 @@ pub struct Node {
     pub index: u32,
 
     pub unit: Link<&'static str>,
-    /// For a continued region, the node in which it began.
-    pub continues: Cell<Option<&'static Node>>,
+    /// Only a continued region has one.
+    pub past: Cell<Option<Past>>,
+    /// What `calls` was when a call last began during a pause.
+    pub uncounted_at: Cell<u64>,
     pub parent: Option<&'static Node>,
     pub role: Role,
     /// A hash of the path, equal on every thread.
@@ -128,7 +131,8 @@ impl Node {
             fork: Fork::None,
             index: 0,
             unit: Link::new(),
-            continues: Cell::new(None),
+            past: Cell::new(None),
+            uncounted_at: Cell::new(u64::MAX),
             parent: None,
             role: Role::Root,
             path: 0,
@@ -215,3 +219,4 @@ impl Node {
 
 /// When the figures were last reset. A call that was open then counts from there.
 pub static RESET_AT: Counter = Counter::new();
+pub static RESETS: Counter = Counter::new();

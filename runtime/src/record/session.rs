@@ -3,7 +3,7 @@
 use super::collect::Collector;
 use super::lane::{Busy, Lane, Owner};
 use super::ledger::{self, Ledger};
-use super::node::RESET_AT;
+use super::node::{RESET_AT, RESETS};
 use super::steps::Series;
 use super::timeline::Marks;
 use super::{devices, memory, messages, nesting};
@@ -73,6 +73,7 @@ impl Session {
     pub fn reset(&mut self) {
         let now = clock::now();
         RESET_AT.set(now);
+        RESETS.add(1);
         self.ledger = Ledger::new();
         self.ledger.open(now);
         for lane in Lane::all() {

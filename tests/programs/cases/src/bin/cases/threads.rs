@@ -1,0 +1,219 @@
+use crate::{cases, sleep};
+use profiled::{carry, profiled, region};
+use rayon::prelude::*;
+use std::sync::Barrier;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread;
+
+#[profiled]
+fn item() {}
+
+#[profiled]
+fn slow_item() {
+    sleep(5);
+}
+
+#[profiled]
+fn cell() {
+    thread::sleep(std::time::Duration::from_micros(50));
+}
+
+#[profiled]
+fn patch() {
+    (0..16).into_par_iter().for_each(|_| cell());
+}
+
+#[profiled]
+fn carried_patch(id: u32) {
+    region!("own", by(odd = id % 2));
+    carry!((0..16).into_par_iter()).for_each(|_| cell());
+}
+
+#[profiled]
+fn halves(size: u32) {
+    if size > 1 {
+        rayon::join(|| halves(size / 2), || halves(size / 2));
+    } else {
+        cell();
+    }
+}
+
+#[profiled(by = level)]
+fn advance(level: u32) {
+    {
+        region!("update");
+        (0..40).into_par_iter().for_each(|_| cell());
+    }
+    if level < 2 {
+        advance(level + 1);
+    }
+}
+
+fn unmarked_loop(items: u32) {
+    (0..items).into_par_iter().for_each(|_| item());
+}
+
+fn pool() -> rayon::ThreadPool {
+    rayon::ThreadPoolBuilder::new().num_threads(4).build().unwrap()
+}
+
+#[profiled]
+mod forms {
+    use super::*;
+
+    pub fn iterator() {
+        (0..1000).into_par_iter().for_each(|_| item());
+    }
+
+    pub fn bridge() {
+        (0..1000).par_bridge().for_each(|_| item());
+    }
+
+    pub fn joined() {
+        rayon::join(item, item);
+    }
+
+    pub fn scoped() {
+        rayon::scope(|scope| (0..100).for_each(|_| scope.spawn(|_| item())));
+    }
+
+    pub fn installed() {
+        pool().install(|| unmarked_loop(100));
+    }
+
+    pub fn hot() {
+        (0..2_000_000).into_par_iter().for_each(|_| item());
+    }
+}
+
+fn with_background(foreground: fn()) {
+    let meeting = Barrier::new(2);
+    thread::scope(|scope| {
+        let background = || {
+            region!("checkpoint");
+            meeting.wait();
+            meeting.wait();
+        };
+        thread::Builder::new().name("io".into()).spawn_scoped(scope, background).unwrap();
+        meeting.wait();
+        foreground();
+        meeting.wait();
+    });
+}
+
+fn resident_kib() -> u64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse().ok())
+        .unwrap_or(0)
+}
+
+cases! {
+    fn rayon_forms() {
+        region!("all");
+        for _ in 0..2 {
+            [forms::iterator, forms::bridge, forms::joined, forms::scoped, forms::installed, forms::hot].iter().for_each(|form| form());
+        }
+    }
+
+    #[profiled]
+    fn waiting_parent() {
+        (0..80).into_par_iter().for_each(|_| {
+            slow_item();
+            profiled::work!(items = 2);
+        });
+    }
+
+    fn inferred() {
+        for part in 0..2 {
+            region!("loop", by = part);
+            unmarked_loop(500);
+        }
+    }
+
+    #[profiled]
+    fn nested_loops() {
+        (0..200).into_par_iter().for_each(|_| patch());
+    }
+
+    fn nested_carried() {
+        region!("all");
+        carry!((0..200_u32).into_par_iter()).for_each(carried_patch);
+    }
+
+    fn recursive_join() {
+        halves(256);
+    }
+
+    #[profiled]
+    fn inside_a_pool() {
+        pool().install(|| advance(0));
+    }
+
+    fn beside_background() {
+        with_background(forms::iterator);
+    }
+
+    fn unmarked_beside_background() {
+        with_background(|| {
+            region!("loop");
+            unmarked_loop(500);
+        });
+    }
+
+    fn contexts() {
+        let context = {
+            region!("origin");
+            profiled::context()
+        };
+        region!("elsewhere");
+        thread::spawn(move || {
+            region!("own");
+            let entered = context.enter();
+            sleep(1_000);
+            item();
+            drop(entered);
+            slow_item();
+        })
+        .join()
+        .unwrap();
+        let _entered = context.enter();
+        item();
+    }
+
+    fn short_lived_threads() {
+        for round in 0..10 {
+            (0..1_000).for_each(|_| thread::spawn(item).join().unwrap());
+            if round == 0 || round == 9 {
+                println!("{}", resident_kib());
+            }
+        }
+    }
+
+    fn soak() {
+        let is_done = AtomicBool::new(false);
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                let mut seen = 0;
+                while !is_done.load(Relaxed) {
+                    let profile = profiled::snapshot();
+                    let calls = profile.iter().filter(|row| row.name == "item").map(|row| row.calls).sum();
+                    assert!(calls >= std::mem::replace(&mut seen, calls));
+                    profiled::phase!("watching").stop();
+                }
+            });
+            for round in 0..300 {
+                region!("round");
+                let context = profiled::context();
+                let churn = [(); 4].map(|()| scope.spawn(move || (context.enter(), (0..2_000).for_each(|_| item())).1));
+                forms::iterator();
+                churn.into_iter().for_each(|thread| thread.join().unwrap());
+                if round == 100 || round == 299 {
+                    println!("{}", resident_kib());
+                }
+            }
+            is_done.store(true, Relaxed);
+        });
+    }
+}

@@ -1,0 +1,6 @@
+#[path = "../../forms/src/drops.rs"]
+mod drops;
+
+fn main() {
+    drops::print();
+}

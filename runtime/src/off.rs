@@ -57,9 +57,9 @@ do_nothing! {
     fn snapshot() -> Profile;
     fn report(&Data) -> String;
     fn operation(&str) -> Operation;
-    fn set_peer(&mut Operation, Option<u32>);
-    fn set_bytes(&mut Operation, u64);
-    fn set_tag(&mut Operation, Option<i32>);
+    fn set_peer(&mut Operation, impl TryInto<u32>);
+    fn set_bytes(&mut Operation, impl crate::values::Count);
+    fn set_tag(&mut Operation, impl TryInto<i32>);
     fn mark(&str);
     fn comm_time() -> core::time::Duration;
     fn reset_comm_time();

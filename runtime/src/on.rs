@@ -4,6 +4,7 @@ use crate::process::{self, start};
 use crate::profile::outline::{Order, Outline};
 use crate::record::{self, PhaseId, Session, unrecorded};
 use crate::report::{self, Names};
+use crate::values::Count;
 use crate::{Profile, Row};
 use std::fmt::Display;
 use std::time::Duration;
@@ -114,18 +115,18 @@ pub fn operation(name: &str) -> Operation {
 }
 
 #[inline]
-pub fn set_peer(operation: &mut Operation, peer: Option<u32>) {
-    operation.message.peer = peer;
+pub fn set_peer(operation: &mut Operation, peer: impl TryInto<u32>) {
+    operation.message.peer = peer.try_into().ok();
 }
 
 #[inline]
-pub fn set_bytes(operation: &mut Operation, bytes: u64) {
-    operation.message.bytes = Some(bytes);
+pub fn set_bytes(operation: &mut Operation, bytes: impl Count) {
+    operation.message.bytes = Some(bytes.count());
 }
 
 #[inline]
-pub fn set_tag(operation: &mut Operation, tag: Option<i32>) {
-    operation.message.tag = tag;
+pub fn set_tag(operation: &mut Operation, tag: impl TryInto<i32>) {
+    operation.message.tag = tag.try_into().ok();
 }
 
 pub fn mark(name: &str) {
@@ -162,6 +163,7 @@ fn rows(data: &Data) -> Vec<Row> {
             wall: duration(stats.wall.sum_ns),
             max: duration(stats.max_ns.into()),
             error: stats.error_ns.map(duration),
+            device: stats.device_ns.map(duration),
             items: stats.work.items,
             bytes: stats.work.bytes,
             flops: stats.work.flops,

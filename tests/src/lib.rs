@@ -51,7 +51,10 @@ pub fn artifact(mut build: Command, file: &str) -> PathBuf {
         // Test processes take turns, under nextest too.
         let turn = std::fs::File::create(target_dir("programs").join("turn")).unwrap();
         turn.lock().unwrap();
-        let messages = succeed(build.args(["--quiet", "--message-format=json-render-diagnostics"]));
+        let output =
+            build.args(["--quiet", "--message-format=json-render-diagnostics"]).output().unwrap();
+        assert!(output.status.success(), "{build:?}: {}", String::from_utf8_lossy(&output.stderr));
+        let messages = String::from_utf8(output.stdout).unwrap();
         let messages =
             messages.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
         let files = messages

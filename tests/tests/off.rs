@@ -5,7 +5,7 @@ use object::{Object, ObjectSection};
 use std::collections::BTreeSet;
 
 /// Each line with `// annotation` is blanked to make the unannotated program.
-const PROGRAM: &str = include_str!("../programs/off.rs");
+const PROGRAM: &str = include_str!("../samples/every_form.rs");
 
 fn machine_code(source: &str, features: &str) -> Vec<u8> {
     let package =

@@ -55,6 +55,7 @@ fn timed(
         #task.run(async move {
             #prelude
             #task.begin(#enter);
+            #[allow(clippy::diverging_sub_expression)]
             let #value #output = #body;
             #[allow(unreachable_code)]
             #value

@@ -15,7 +15,7 @@ use core::time::Duration;
 /// // A named barrier:
 /// let _barrier = profiled::comm::op("after regrid");
 /// ```
-#[inline]
+#[inline(always)]
 pub fn op(name: &str) -> Op {
     Op { open: backend::operation(name), _auto_traits: core::marker::PhantomData }
 }
@@ -30,28 +30,28 @@ pub struct Op {
 
 impl Op {
     /// The rank at the other end. A negative one is none.
-    #[inline]
+    #[inline(always)]
     pub fn peer(mut self, rank: impl TryInto<u32>) -> Self {
-        backend::set_peer(&mut self.open, rank.try_into().ok());
+        backend::set_peer(&mut self.open, rank);
         self
     }
 
     /// The size of the message.
-    #[inline]
+    #[inline(always)]
     pub fn bytes(mut self, bytes: impl Count) -> Self {
-        backend::set_bytes(&mut self.open, bytes.count());
+        backend::set_bytes(&mut self.open, bytes);
         self
     }
 
     /// The message's tag, for the timeline.
-    #[inline]
+    #[inline(always)]
     pub fn tag(mut self, tag: impl TryInto<i32>) -> Self {
-        backend::set_tag(&mut self.open, tag.try_into().ok());
+        backend::set_tag(&mut self.open, tag);
         self
     }
 
     /// Ends the operation.
-    #[inline]
+    #[inline(always)]
     pub fn stop(self) {}
 }
 
@@ -65,19 +65,19 @@ impl core::panic::UnwindSafe for Op {}
 impl core::panic::RefUnwindSafe for Op {}
 
 /// Puts a named point in the timeline, if one is being recorded.
-#[inline]
+#[inline(always)]
 pub fn mark(name: &str) {
     backend::mark(name);
 }
 
 /// The time in [`op`]s and MPI calls, summed over threads. A call inside another counts once.
-#[inline]
+#[inline(always)]
 pub fn total_time() -> Duration {
     backend::comm_time()
 }
 
 /// Makes [`total_time`] count from now. The report is not affected.
-#[inline]
+#[inline(always)]
 pub fn reset_total_time() {
     backend::reset_comm_time();
 }

@@ -23,7 +23,7 @@ pub struct Phase {
 
 impl Phase {
     /// Ends the phase.
-    #[inline]
+    #[inline(always)]
     pub fn stop(self) {}
 }
 
@@ -40,31 +40,31 @@ pub fn phase(name: &str) -> Phase {
 }
 
 /// Ends one time step. The `steps` view then shows how each main path changes over the run.
-#[inline]
+#[inline(always)]
 pub fn step() {
     backend::step();
 }
 
 /// Keeps a fact about the run in the profile. A later value replaces an earlier one.
-#[inline]
+#[inline(always)]
 pub fn meta(key: &str, value: impl Display) {
     backend::meta(key, &value);
 }
 
 /// Stops all clocks and counts, on all threads. Returns whether recording was paused already.
-#[inline]
+#[inline(always)]
 pub fn pause() -> bool {
     backend::set_paused(true)
 }
 
 /// Undoes [`pause`]. Returns whether recording was paused.
-#[inline]
+#[inline(always)]
 pub fn resume() -> bool {
     backend::set_paused(false)
 }
 
 /// Forgets what has been recorded, such as a warm-up. Open regions count from here, as one call.
-#[inline]
+#[inline(always)]
 pub fn reset() {
     backend::reset();
 }

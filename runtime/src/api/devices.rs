@@ -4,13 +4,13 @@ pub mod cuda {
     /// anything is, so that calls need no `cfg`.
     pub trait Stream {
         #[doc(hidden)]
-        #[inline]
+        #[inline(always)]
         fn watch_for_profiled(&self) {}
     }
 
     /// Names a stream that this thread launches on, and keeps it alive. `PROFILED_DEVICE=events`
     /// times the watched streams, and a graph capture on one is left undisturbed in any mode.
-    #[inline]
+    #[inline(always)]
     pub fn watch(stream: &(impl Stream + ?Sized)) {
         stream.watch_for_profiled();
     }
@@ -40,12 +40,12 @@ pub mod opencl {
     /// anything is, so that calls need no `cfg`.
     pub trait Queue {
         #[doc(hidden)]
-        #[inline]
+        #[inline(always)]
         fn watch_for_profiled(&self) {}
     }
 
     /// Names a queue whose work counts for the regions that enqueue it, and keeps it alive.
-    #[inline]
+    #[inline(always)]
     pub fn watch(queue: &(impl Queue + ?Sized)) {
         queue.watch_for_profiled();
     }

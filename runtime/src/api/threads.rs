@@ -18,7 +18,7 @@ pub type OfOneThread = PhantomData<*const ()>;
 ///     });
 /// });
 /// ```
-#[inline]
+#[inline(always)]
 pub fn context() -> Context {
     Context(backend::context())
 }
@@ -29,7 +29,7 @@ pub struct Context(backend::Context);
 
 impl Context {
     /// Puts this thread on the path. Regions that it has open off that path are suspended.
-    #[inline]
+    #[inline(always)]
     pub fn enter(&self) -> Entered {
         Entered { _inside: backend::enter_context(self.0), _auto_traits: PhantomData }
     }

@@ -1,5 +1,6 @@
 //! The life of the process: start, exit, signals, and writing the outputs.
 
+mod copies;
 #[cfg(feature = "mpi")]
 mod job;
 mod launcher;

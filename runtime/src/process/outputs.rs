@@ -3,7 +3,7 @@
 use super::launcher::{self, Rank};
 #[cfg(unix)]
 use super::signals::without_write_signals;
-use super::stderr;
+use super::{copies, stderr};
 use crate::atomic_file;
 use crate::profile::Profile;
 use crate::report::{self, Options};
@@ -17,12 +17,16 @@ fn without_write_signals<T>(write: impl FnOnce() -> T) -> T {
     write()
 }
 
-/// `run.json` → `run.rank3.json` for a rank that writes alone.
+/// `run.json` → `run.rank3.json` for a rank that writes alone, and `run.2.json` for a second copy.
 fn path(output: &Output, rank: Option<Rank>) -> PathBuf {
-    let Some(text) = output.path.to_str() else { return output.path.clone() };
+    let (Some(text), Ok((_, ending))) = (output.path.to_str(), Format::of(&output.path)) else {
+        return output.path.clone();
+    };
     let mut path = text.replace("%p", &std::process::id().to_string());
-    if let (Some(rank), Ok((_, ending))) = (rank, Format::of(&output.path)) {
-        path.insert_str(path.len() - ending, &format!(".rank{}", rank.index));
+    let copy =
+        Some(copies::number()).filter(|&number| number > 1).map(|number| format!(".{number}"));
+    for part in copy.into_iter().chain(rank.map(|rank| format!(".rank{}", rank.index))) {
+        path.insert_str(path.len() - ending, &part);
     }
     path.into()
 }
@@ -42,6 +46,13 @@ fn complain(output: &Output, error: &io::Error) {
 
 /// Finds a bad path now, and not hours from now.
 pub fn check(settings: &Settings) {
+    if let Some(output) = settings.outputs.first().filter(|_| copies::number() > 1) {
+        let own = path(output, launcher::rank());
+        stderr::warn(&format!(
+            "a shared library has its own copy of the profiler, which writes {}",
+            own.display()
+        ));
+    }
     for output in &settings.outputs {
         if let Err(error) =
             without_write_signals(|| atomic_file::check(&path(output, launcher::rank())))

@@ -1,6 +1,5 @@
 //! Joins profiles. Sites and paths are matched by identity, so their order does not matter.
 
-use super::stats::add;
 use super::{Identity, Phase, Profile, Rank, Run, Site, SiteId, Traffic, Tree, TreeBuilder};
 use std::collections::HashMap;
 use std::mem::take;
@@ -35,7 +34,7 @@ impl Profile {
         self.message_sizes
             .iter_mut()
             .zip(other.message_sizes)
-            .for_each(|(sum, more)| add(sum, more));
+            .for_each(|(sum, more)| *sum = sum.saturating_add(more));
 
         let first = |ranks: &[Rank]| {
             ranks.first().map_or((u32::MAX, 0), |rank| (rank.rank, rank.started_ns))

@@ -7,9 +7,11 @@ pub mod file;
 pub mod flat;
 #[cfg(feature = "cli")]
 mod focus;
+pub mod json;
 pub mod labels;
 mod merge;
 pub mod outline;
+#[cfg(feature = "mpi")]
 pub mod ranks;
 mod stats;
 mod steps;
@@ -35,7 +37,7 @@ pub struct Profile {
     pub phases: Vec<Phase>,
     pub steps: Steps,
     /// Entry `k` counts the sent messages whose size in bytes has `k` binary digits.
-    pub message_sizes: Vec<Sum>,
+    pub message_sizes: Vec<u64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 //! The merge of a job's ranks up a binomial tree, apart from how the bytes travel.
 
-use super::{DETAILED_RANKS, Join, Profile, file};
+use super::{DETAILED_RANKS, Join, Profile};
 
 /// A job's timeline has at most about this many spans, shared out among its detailed ranks.
 const MOST_SPANS: usize = 2_000_000;
@@ -44,15 +44,16 @@ pub fn slim(profile: &mut Profile, job_size: u32) {
     }
 }
 
-#[inline] // Like `file::read`.
 pub fn encode(profile: &Profile) -> Vec<u8> {
-    serde_json::to_vec(profile).unwrap_or_default()
+    rmp_serde::to_vec_named(profile).unwrap_or_default()
 }
 
-#[inline]
+/// The bytes are from [`encode`], in this same program.
 pub fn absorb(profile: &mut Profile, encoded: &[u8], from: u32) {
-    match file::parse(encoded) {
+    match rmp_serde::from_slice(encoded) {
         Ok(other) => profile.merge(other, Join::Ranks),
-        Err(cause) => profile.run.warnings.push(format!("the profile from rank {from} {cause}")),
+        Err(cause) => {
+            profile.run.warnings.push(format!("the profile from rank {from} was lost: {cause}"))
+        }
     }
 }

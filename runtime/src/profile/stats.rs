@@ -1,6 +1,6 @@
 //! The figures of one row, and how two sets of them combine.
 
-use super::{DETAILED_RANKS, Join};
+use super::{DETAILED_RANKS, Join, json};
 use serde::{Deserialize, Serialize};
 
 /// Nanoseconds or operations summed over a large job do not fit in 64 bits. Sums are integers so
@@ -14,28 +14,32 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 /// `None` means "not measured".
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Stats {
+    #[serde(serialize_with = "json::sum")]
     pub calls: Sum,
+    #[serde(serialize_with = "json::sum")]
     pub total_ns: Sum,
+    #[serde(serialize_with = "json::sum")]
     pub self_ns: Sum,
     pub max_ns: u64,
     pub wall: Spread,
     /// How many threads ran it, over all ranks.
     pub threads: u32,
     /// The estimated cost of recording it.
+    #[serde(serialize_with = "json::sum")]
     pub cost_ns: Sum,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default", serialize_with = "json::measured")]
     pub error_ns: Option<Sum>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub work: Work,
     #[serde(default, skip_serializing_if = "is_default")]
     pub unit: Option<String>,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default", serialize_with = "json::measured")]
     pub message_bytes: Option<Sum>,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default", serialize_with = "json::measured")]
     pub device_ns: Option<Sum>,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default", serialize_with = "json::sum")]
     pub allocations: Sum,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default", serialize_with = "json::sum")]
     pub allocated_bytes: Sum,
     /// Whether a worker had to guess that this is where its job came from.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -47,8 +51,11 @@ pub struct Stats {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Work {
+    #[serde(serialize_with = "json::measured")]
     pub items: Option<Sum>,
+    #[serde(serialize_with = "json::measured")]
     pub bytes: Option<Sum>,
+    #[serde(serialize_with = "json::measured")]
     pub flops: Option<Sum>,
 }
 
@@ -56,6 +63,7 @@ pub struct Work {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Spread {
     pub ranks: u32,
+    #[serde(serialize_with = "json::sum")]
     pub sum_ns: Sum,
     pub min_ns: u64,
     pub min_rank: u32,
@@ -66,8 +74,11 @@ pub struct Spread {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RankStats {
     pub rank: u32,
+    #[serde(serialize_with = "json::sum")]
     pub calls: Sum,
+    #[serde(serialize_with = "json::sum")]
     pub total_ns: Sum,
+    #[serde(serialize_with = "json::sum")]
     pub self_ns: Sum,
     pub wall_ns: u64,
 }

@@ -1,7 +1,7 @@
 //! The series of time steps. Past a limit, neighbouring steps share a bucket.
 
 use super::stats::add;
-use super::{Join, RowId, Sum, Work};
+use super::{Join, RowId, Sum, Work, json};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -22,7 +22,9 @@ pub struct Bucket {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     pub path: RowId,
+    #[serde(serialize_with = "json::sum")]
     pub calls: Sum,
+    #[serde(serialize_with = "json::sum")]
     pub total_ns: Sum,
     pub work: Work,
 }

@@ -1,7 +1,8 @@
 use super::outline::{Order, Outline};
 use super::*;
-use crate::report::{self, Names, Options};
-use crate::settings::{Choice, Format, View};
+use crate::report::Names;
+use crate::report::{self, Options};
+use crate::settings::Format;
 use fastrand::Rng;
 
 /// One rank's profile, with some of every kind of data.
@@ -136,6 +137,7 @@ fn restarts_add_each_ranks_time() {
     );
 }
 
+#[cfg(feature = "mpi")]
 #[test]
 fn every_rank_reaches_the_root_once() {
     fn gathered(rank: u32, size: u32) -> Vec<u32> {
@@ -153,8 +155,22 @@ fn every_rank_reaches_the_root_once() {
     }
 }
 
+fn read(text: &str) -> Result<Profile, String> {
+    serde_json::from_str(text).map_err(|error| error.to_string()).and_then(file::check)
+}
+
 fn written(profile: &Profile) -> String {
     String::from_utf8(report::render(profile, Format::Json, &Options::default()).unwrap()).unwrap()
+}
+
+#[cfg(feature = "mpi")]
+#[test]
+fn a_profile_survives_the_way_to_the_root() {
+    let [mut root, child] =
+        [0, 1].map(|rank| random_profile(&mut Rng::with_seed(rank.into()), rank));
+    let expected = merged(root.clone(), child.clone(), Join::Ranks);
+    ranks::absorb(&mut root, &ranks::encode(&child), 1);
+    assert_eq!(root, expected);
 }
 
 #[test]
@@ -162,12 +178,14 @@ fn a_profile_survives_writing_and_reading() {
     for seed in 0..100 {
         let random = &mut Rng::with_seed(seed);
         let profile = merged(random_profile(random, 0), random_profile(random, 1), Join::Ranks);
-        assert_eq!(file::read(&written(&profile)), Ok(profile));
+        assert_eq!(read(&written(&profile)), Ok(profile));
     }
 }
 
+#[cfg(feature = "cli")]
 #[test]
 fn no_damage_to_a_file_makes_the_reader_or_a_report_panic() {
+    use crate::settings::{Choice, View};
     let extremes = [0, 1, 7, u32::MAX.into(), u64::MAX.into(), u128::MAX]
         .map(|number: u128| number.to_string());
     let options = Options {
@@ -191,7 +209,7 @@ fn no_damage_to_a_file_makes_the_reader_or_a_report_panic() {
                 _ => text.replace_range(number..number + digits, random.choice(&extremes).unwrap()),
             }
         }
-        let Ok(damaged) = file::read(&text) else {
+        let Ok(damaged) = read(&text) else {
             refused += 1;
             continue;
         };
@@ -203,16 +221,13 @@ fn no_damage_to_a_file_makes_the_reader_or_a_report_panic() {
                 .iter()
                 .for_each(|&(_, format)| _ = report::render(profile, format, &options));
         }
-        #[cfg(feature = "cli")]
-        {
-            let options = report::diff::Options {
-                top: 5,
-                limit: Some(0.1),
-                markdown: seed % 2 == 0,
-                colour: false,
-            };
-            report::diff::render(&diff::Diff::new([vec![original], vec![damaged]]), &options);
-        }
+        let gate = report::diff::Options {
+            top: 5,
+            limit: Some(0.1),
+            markdown: seed % 2 == 0,
+            colour: false,
+        };
+        report::diff::render(&diff::Diff::new([vec![original], vec![damaged]]), &gate);
     }
     assert!(accepted > 500 && refused > 500, "{accepted} accepted, {refused} refused");
 }

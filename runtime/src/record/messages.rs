@@ -5,7 +5,7 @@ use super::lane::Lane;
 use super::node::Node;
 use super::timeline;
 use crate::clock;
-use crate::profile::{Message, Sum, Traffic};
+use crate::profile::{Message, Traffic};
 use crate::shared::{Counter, Link};
 
 /// The index in [`Node::work`].
@@ -120,7 +120,7 @@ impl Totals {
     }
 
     /// The histogram and the peers since `earlier`.
-    pub fn since(mut self, earlier: &Totals) -> (Vec<Sum>, Vec<Traffic>) {
+    pub fn since(mut self, earlier: &Totals) -> (Vec<u64>, Vec<Traffic>) {
         let sums = self.sizes.iter_mut().chain(self.peers.as_flattened_mut());
         sums.zip(earlier.sizes.iter().chain(earlier.peers.as_flattened()))
             .for_each(|(sum, less)| *sum = sum.saturating_sub(*less));
@@ -130,10 +130,7 @@ impl Totals {
             messages,
             bytes,
         });
-        (
-            self.sizes[..used].iter().map(|&messages| messages.into()).collect(),
-            peers.filter(|peer| peer.messages > 0).collect(),
-        )
+        (self.sizes[..used].to_vec(), peers.filter(|peer| peer.messages > 0).collect())
     }
 }
 

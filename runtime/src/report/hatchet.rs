@@ -2,8 +2,8 @@
 
 use super::Names;
 use crate::profile::Profile;
+use crate::profile::json;
 use crate::profile::outline::{Order, Outline};
-use serde_json::to_writer;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
@@ -33,16 +33,16 @@ pub fn write(profile: &Profile, out: &mut Vec<u8>) -> io::Result<()> {
     write!(out, "{HEAD},\n\"mpi.world.size\":{}", profile.ranks.len())?;
     for (key, value) in metadata {
         out.extend(b",\n");
-        to_writer(&mut *out, &key)?;
+        json::write(out, &key)?;
         out.push(b':');
-        to_writer(&mut *out, value)?;
+        json::write(out, value)?;
     }
     out.extend(b",\n\"nodes\":[");
     let mut nodes = vec![0; profile.paths.len()];
     for (node, &id) in outline.preorder.iter().enumerate() {
         nodes[id] = node;
         out.extend(if node == 0 { &b"\n{\"label\":"[..] } else { b",\n{\"label\":" });
-        to_writer(&mut *out, &names.row(&profile.paths[id].key))?;
+        json::write(out, &names.row(&profile.paths[id].key))?;
         if let Some(parent) = profile.paths[id].key.parent {
             write!(out, ",\"parent\":{}", nodes[parent])?;
         }

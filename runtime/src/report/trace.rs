@@ -1,7 +1,7 @@
 //! `.trace.json`: a timeline in Chrome's trace format, for Perfetto and speedscope.
 
 use super::{Names, units};
-use crate::profile::{Kind, MarkKind, Profile, Rank, Timeline};
+use crate::profile::{Kind, MarkKind, Profile, Rank, Timeline, json};
 use serde::Serialize;
 use std::io::{self, Write};
 
@@ -51,10 +51,7 @@ impl Writer<'_> {
         self.out.extend(std::mem::replace(&mut self.separator, ",\n").as_bytes());
         let (ts, dur) =
             (span.0.saturating_add(self.offset_ns) as f64 / 1e3, span.1.map(|ns| ns as f64 / 1e3));
-        Ok(serde_json::to_writer(
-            &mut *self.out,
-            &Event { name, cat, ph, pid: self.pid, tid, ts, dur, args },
-        )?)
+        json::write(self.out, &Event { name, cat, ph, pid: self.pid, tid, ts, dur, args })
     }
 
     fn label(&mut self, what: &str, name: &str) -> io::Result<()> {
@@ -106,10 +103,7 @@ pub fn write(profile: &Profile, out: &mut Vec<u8>) -> io::Result<()> {
         write_marks(&mut writer, timeline)?;
     }
     writer.out.extend(b"],\n\"otherData\":{\"left_out\":");
-    serde_json::to_writer(
-        &mut *writer.out,
-        &left_out(profile).unwrap_or_else(|| "nothing".into()),
-    )?;
+    json::write(writer.out, &left_out(profile).unwrap_or_else(|| "nothing".into()))?;
     writeln!(writer.out, "}}}}")
 }
 

@@ -8,6 +8,7 @@ mod functions;
 mod manifest;
 mod profiles;
 mod prune;
+mod read;
 mod test_code;
 
 use clap::{CommandFactory, Parser};

@@ -1,28 +1,18 @@
 //! The subcommands that work on saved profiles.
 
+use crate::read::read;
 use crate::{Outcome, about, print};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use profiled::atomic_file;
 use profiled::profile::outline::Order;
-use profiled::profile::{self, Join, Profile, file};
+use profiled::profile::{self, Join, Profile};
 use profiled::report::{self, Names, Options};
 use profiled::settings::{Choice, Format, Glob, View};
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
-
-/// A larger file would not fit in memory once it is parsed.
-const LARGEST_FILE: u64 = 8 << 30;
-
-pub fn read(path: &Path) -> Result<Profile, String> {
-    if fs::metadata(path).map_err(about(path))?.len() > LARGEST_FILE {
-        return Err(format!("{} is larger than {} GiB", path.display(), LARGEST_FILE >> 30));
-    }
-    let text = fs::read_to_string(path).map_err(about(path))?;
-    file::read(&text).map_err(|cause| format!("{} {cause}", path.display()))
-}
 
 fn colour() -> bool {
     report::wants_colour(std::io::stdout().is_terminal())

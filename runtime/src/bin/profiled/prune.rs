@@ -2,7 +2,7 @@
 
 use crate::edit::{self, Care, Change, Edit, SKIP};
 use crate::functions::{Function, SourceFile};
-use crate::{Outcome, complain, print, profiles};
+use crate::{Outcome, complain, print, read};
 use clap::Args;
 use profiled::profile::Site;
 use profiled::profile::flat::flatten;
@@ -24,7 +24,7 @@ pub struct Prune {
 
 impl Prune {
     pub fn run(self) -> Outcome {
-        let profile = profiles::read(&self.run)?;
+        let profile = read::read(&self.run)?;
         let mut by_file: BTreeMap<&str, Vec<Costly>> = BTreeMap::new();
         for costly in costly_sites(&profile, &flatten(&Outline::new(&profile.paths, Order::Total)))
         {

@@ -6,7 +6,7 @@ use super::{Names, printable};
 use crate::profile::flat::{flatten, self_is_estimated};
 use crate::profile::labels::groups;
 use crate::profile::outline::{Order, Outline};
-use crate::profile::{Kind, Profile, RowId};
+use crate::profile::{Kind, Profile, RowId, json};
 use serde::Serialize;
 use std::io::{self, Write};
 
@@ -76,7 +76,9 @@ struct Series {
 
 pub fn write(profile: &Profile, out: &mut Vec<u8>) -> io::Result<()> {
     // Without a `<`, no name can end the element or open a comment in it.
-    let data = serde_json::to_string(&data(profile))?.replace('<', "\\u003c");
+    let mut text = Vec::new();
+    json::write(&mut text, &data(profile))?;
+    let data = String::from_utf8_lossy(&text).replace('<', "\\u003c");
     let (page, style) = (include_str!("page.html"), include_str!("page.css"));
     write!(
         out,

@@ -123,7 +123,9 @@ pub fn run() {
     fn sendable<T: Send>(value: T) -> T {
         value
     }
-    assert_eq!(inner_attribute(4), 4);
+    // A dependency of ours that compared numbers with a type of its own would make these ambiguous.
+    assert_eq!(inner_attribute(4), [1, 3].into_iter().sum());
+    assert_eq!(Vec::<u8>::new(), vec![]);
     assert_eq!(block_on(sendable(async_inner_attribute(&(4, String::new()), 1.into()))), 5);
     braces_in_generics(Array::<1>);
     generic(&[1_u8]);

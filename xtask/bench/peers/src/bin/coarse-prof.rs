@@ -1,8 +1,12 @@
 macro_rules! region {
-    ($name:expr) => { coarse_prof::profile!($name); };
+    ($name:expr) => {
+        coarse_prof::profile!($name);
+    };
 }
 macro_rules! labelled {
-    ($index:expr) => { coarse_prof::profile!(["l0", "l1", "l2", "l3"][$index as usize]); };
+    ($index:expr) => {
+        coarse_prof::profile!(["l0", "l1", "l2", "l3"][$index as usize]);
+    };
 }
 scenarios::patterns!(patterns, region, labelled);
 

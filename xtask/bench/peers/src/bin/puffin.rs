@@ -1,8 +1,12 @@
 macro_rules! region {
-    ($name:expr) => { puffin::profile_scope!($name); };
+    ($name:expr) => {
+        puffin::profile_scope!($name);
+    };
 }
 macro_rules! labelled {
-    ($index:expr) => { puffin::profile_scope!("labelled", ["0", "1", "2", "3"][$index as usize]); };
+    ($index:expr) => {
+        puffin::profile_scope!("labelled", ["0", "1", "2", "3"][$index as usize]);
+    };
 }
 scenarios::patterns!(patterns, region, labelled);
 

@@ -1,5 +1,7 @@
 macro_rules! region {
-    ($name:expr) => { let _span = tracy_client::span!($name); };
+    ($name:expr) => {
+        let _span = tracy_client::span!($name);
+    };
 }
 macro_rules! labelled {
     ($index:expr) => {

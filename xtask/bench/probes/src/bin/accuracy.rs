@@ -78,7 +78,8 @@ fn rare_long_calls() -> f64 {
 
 /// In per cent: bursts of 140 ns calls, which fill a third of each period.
 fn paced(period: Duration, sleeps: bool) -> f64 {
-    let (rounds, start, mut truth, mut state) = (rounds_for(140.0), Instant::now(), Duration::ZERO, 1);
+    let (rounds, start, mut truth, mut state) =
+        (rounds_for(140.0), Instant::now(), Duration::ZERO, 1);
     for due in (1..).map(|beat| period * beat).take_while(|&due| due < RUN) {
         let burst = Instant::now();
         (0..period.as_nanos() / 3 / 140).for_each(|_| state = second(state, rounds));
@@ -102,7 +103,9 @@ fn main() {
         ["long"] => long_regions(),
         ["shares"] => shares(),
         ["rare"] => rare_long_calls(),
-        [wait, ms] => paced(Duration::from_millis(ms.parse().expect("milliseconds")), wait == "sleep"),
+        [wait, ms] => {
+            paced(Duration::from_millis(ms.parse().expect("milliseconds")), wait == "sleep")
+        }
         _ => panic!("expected long, shares, rare, sleep MS or spin MS"),
     };
     print("error", error);

@@ -1,7 +1,9 @@
 use profiled::region;
 
 macro_rules! labelled {
-    ($index:expr) => { region!("labelled", by(index = $index)); };
+    ($index:expr) => {
+        region!("labelled", by(index = $index));
+    };
 }
 scenarios::patterns!(patterns, region, labelled);
 

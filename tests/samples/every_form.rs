@@ -39,7 +39,7 @@ unsafe extern "C" {
 #[profiled] // annotation
 fn main() {
     let mut grid = Grid(vec![1.0; black_box(100)]);
-    profiled::meta("cells", grid.0.len()); // annotation
+    profiled::meta("cells", 100); // annotation
     let _phase = phase!("run"); // annotation
     for level in 0..black_box(3) {
         let _entered = profiled::context().enter(); // annotation

@@ -1,0 +1,129 @@
+//! MPI programs for the tests to run; the first argument picks one, and the second is the size
+//! that the job must have. Under the wrong launcher it would run as many jobs of one rank.
+
+use mpi::collective::SystemOperation;
+use mpi::topology::SimpleCommunicator;
+use mpi::traits::*;
+use profiled::{profiled, region};
+use std::thread::sleep;
+use std::time::Duration;
+
+#[profiled]
+unsafe extern "C" {
+    safe fn every_completion();
+    safe fn persistent();
+    safe fn odd_arguments();
+    safe fn collectives();
+    safe fn controlled();
+    safe fn exchange_twice_from_c(value: f64) -> f64;
+}
+
+#[profiled(interpose = "P")]
+unsafe extern "C" {
+    safe fn HALO_declare(to: i32, from: i32);
+    safe fn HALO_exchange(value: f64) -> f64;
+    safe fn HALO_free();
+}
+
+#[profiled]
+fn first() {}
+
+#[profiled]
+fn second() {}
+
+fn run(case: &str, world: &SimpleCommunicator) {
+    let (rank, size) = (world.rank(), world.size());
+    let (next, previous) = ((rank + 1) % size, (rank + size - 1) % size);
+    match case {
+        "calls" => [every_completion, persistent, odd_arguments, collectives]
+            .into_iter()
+            .for_each(|calls| calls()),
+        "controlled" => controlled(),
+        "interposed" => {
+            HALO_declare(next, previous);
+            assert_eq!(HALO_exchange(rank.into()), previous.into());
+            assert_eq!(exchange_twice_from_c(rank.into()), ((rank + size - 2) % size).into());
+            HALO_free();
+        }
+        "different" => match rank {
+            0 => (first(), second()).1,
+            1 => (second(), first()).1,
+            2 => {}
+            _ => {
+                region!("only here", by = rank);
+                first();
+            }
+        },
+        "ring" => {
+            region!("ring");
+            for round in 0..=rank % 3 {
+                world
+                    .process_at_rank(next)
+                    .send(&vec![0_u8; 100 * (rank + round + 1) as usize][..]);
+            }
+            for _ in 0..=previous % 3 {
+                world.any_process().receive_vec::<u8>();
+            }
+        }
+        "threads" => std::thread::scope(|scope| {
+            for tag in 0..4 {
+                scope.spawn(move || (0..200).for_each(|_| exchange(tag, next, previous)));
+            }
+        }),
+        "slow" => {
+            for _ in 0..3 {
+                region!("step");
+                {
+                    region!("compute");
+                    sleep(Duration::from_millis(if rank == 1 { 500 } else { 10 }));
+                }
+                world.all_reduce_into(&1, &mut 0, SystemOperation::sum());
+            }
+        }
+        "panics" | "aborts" | "hangs" => {
+            region!("doomed");
+            world.barrier();
+            match (case, rank) {
+                ("panics", 1) => panic!("on purpose"),
+                ("panics", _) => {}
+                ("aborts", 1) => world.abort(9),
+                (_, 1) => sleep(Duration::from_secs(60)),
+                _ => {
+                    println!("ready");
+                    world.barrier();
+                }
+            }
+        }
+        _ => panic!("unknown case"),
+    }
+}
+
+fn exchange(tag: i32, next: i32, previous: i32) {
+    let (world, mut room) = (SimpleCommunicator::world(), [0_u8; 100]);
+    mpi::request::scope(|scope| {
+        let receive = world.process_at_rank(previous).immediate_receive_into_with_tag(
+            scope,
+            &mut room[..],
+            tag,
+        );
+        world.process_at_rank(next).send_with_tag(&[0_u8; 10][..=tag as usize], tag);
+        let mut pending = Err(receive);
+        while let Err(receive) = pending {
+            std::thread::yield_now();
+            pending = receive.test();
+        }
+    });
+}
+
+fn main() {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    if arguments[0] == "never_starts" {
+        return first();
+    }
+    let whole = (arguments[0] == "slow").then(|| profiled::start!("whole"));
+    let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Multiple).unwrap();
+    assert_eq!(universe.world().size().to_string(), arguments[1]);
+    run(&arguments[0], &universe.world());
+    drop(universe);
+    drop(whole);
+}

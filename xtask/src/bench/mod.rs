@@ -1,0 +1,103 @@
+//! `cargo xtask bench`. The programs that it runs are in `xtask/bench`.
+
+mod builds;
+mod probes;
+mod whole_runs;
+
+use crate::{root, scratch, shell};
+use anyhow::Result;
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::time::Instant;
+use xshell::{Cmd, Shell, cmd};
+
+type Part = fn(&Shell) -> Result<()>;
+
+pub const PARTS: [(&str, Part); 9] = [
+    ("regions", probes::regions),
+    ("forms", probes::forms),
+    ("accuracy", probes::accuracy),
+    ("ranks", probes::ranks),
+    ("program", whole_runs::program),
+    ("reports", whole_runs::reports),
+    ("devices", whole_runs::devices),
+    ("builds", builds::builds),
+    ("annotate", builds::annotate),
+];
+
+pub fn run(only: &[String]) -> Result<()> {
+    for (name, part) in
+        PARTS.iter().filter(|(name, _)| only.is_empty() || only.iter().any(|wanted| wanted == name))
+    {
+        let shell = shell()?;
+        shell.change_dir(shell.create_dir(scratch("bench/work"))?);
+        shell.set_var("CARGO_TARGET_DIR", scratch("bench"));
+        shell.set_var("PROFILED_REPORT", "none");
+        println!("\n## {name}\n");
+        part(&shell)?;
+    }
+    Ok(())
+}
+
+/// Builds a file of a package in `xtask/bench`, or else in the project.
+fn build(shell: &Shell, package: &str, file: &str, features: &str) -> Result<PathBuf> {
+    let is_bench = root().join("xtask/bench").join(package).is_dir();
+    let manifest = root().join(if is_bench { "xtask/bench/Cargo.toml" } else { "Cargo.toml" });
+    let only = if file.contains('.') { vec!["--lib"] } else { vec!["--bin", file] };
+    let options = ["--quiet", "--release", "--package", package, "--features", features];
+    cmd!(shell, "cargo build {options...} {only...} --manifest-path {manifest}").quiet().run()?;
+    let copy = scratch("bench/work").join(format!("{features}-{file}"));
+    shell.copy_file(scratch("bench/release").join(file), &copy)?;
+    Ok(copy)
+}
+
+/// The lines of `name<TAB>number` that a probe prints.
+fn figures(probe: Cmd) -> Result<HashMap<String, f64>> {
+    let parse = |line: &str| {
+        line.split_once('\t')
+            .and_then(|(name, number)| Some((name.to_owned(), number.parse().ok()?)))
+    };
+    Ok(probe.ignore_stderr().read()?.lines().filter_map(parse).collect())
+}
+
+pub fn seconds(command: Cmd) -> Result<f64> {
+    let start = Instant::now();
+    command.quiet().ignore_stdout().ignore_stderr().run()?;
+    Ok(start.elapsed().as_secs_f64())
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+/// Runs the commands in turn, so that they meet the same weather. Gives the first one's median
+/// time, and for each other that times its median ratio to the first.
+pub fn compare_runs<'a, const N: usize>(
+    rounds: usize,
+    commands: [impl Fn() -> Cmd<'a>; N],
+) -> Result<[f64; N]> {
+    let round = |_| commands.iter().map(|command| seconds(command())).collect::<Result<Vec<f64>>>();
+    let rounds: Vec<Vec<f64>> = (0..rounds).map(round).collect::<Result<_>>()?;
+    let first = median(rounds.iter().map(|times| times[0]).collect());
+    Ok(std::array::from_fn(|at| {
+        first * median(rounds.iter().map(|times| times[at] / times[0]).collect())
+    }))
+}
+
+fn heading() {
+    println!("| what | measured | target |\n|---|--:|---|");
+}
+
+/// A line of the table that [`heading`] begins. The target is the most that is allowed.
+fn row(what: &str, measured: f64, unit: &str, target: Option<f64>) {
+    let verdict = target.map(|target| {
+        format!("{target}{unit}{}", if measured <= target { "" } else { " **missed**" })
+    });
+    let decimals = if unit == "×" {
+        3
+    } else {
+        2 - usize::from(measured >= 10.0) - usize::from(measured >= 100.0)
+    };
+    println!("| {what} | {measured:.decimals$}{unit} | {} |", verdict.unwrap_or_default());
+}

@@ -1,0 +1,189 @@
+//! Costs of single calls, and accuracy.
+
+use super::{build, figures, heading, row};
+use crate::needs::{Need, conda};
+use crate::{root, scratch};
+use anyhow::Result;
+use std::collections::HashMap;
+use xshell::{Cmd, Shell, cmd};
+
+const PATTERNS: [&str; 6] = ["flat", "deep", "parents", "labels", "threads", "siblings"];
+const FLOOR: &str = " × floor";
+
+fn amrex(shell: &Shell) -> Result<HashMap<String, f64>> {
+    let (prefix, source) = (scratch("bench/amrex"), root().join("xtask/bench/peers/amrex.cpp"));
+    if !prefix.join("include/AMReX.H").exists() {
+        conda(&prefix, &["amrex=26.10=nompi*".into()])?;
+    }
+    let flags =
+        ["-O3", "-std=c++20", "-fopenmp", "-DAMREX_SPACEDIM=3", "-lamrex_3d", "-o", "amrex"];
+    cmd!(
+        shell,
+        "g++ {source} -I{prefix}/include -L{prefix}/lib -Wl,-rpath,{prefix}/lib {flags...}"
+    )
+    .quiet()
+    .run()?;
+    figures(cmd!(shell, "./amrex").env("OMP_NUM_THREADS", "1"))
+}
+
+pub fn regions(shell: &Shell) -> Result<()> {
+    let ours = build(shell, "probes", "patterns", "")?;
+    let with_cuda = build(shell, "probes", "patterns", "cuda")?;
+    let mut results = vec![
+        ("**profiled**", figures(cmd!(shell, "{ours}")), Some([0.45, 0.45, 0.45, 0.45, 0.45, 0.6])),
+        (
+            "profiled, `exact`",
+            figures(cmd!(shell, "{ours}").env("PROFILED_TIMING", "exact")),
+            Some([1.1; 6]),
+        ),
+        ("profiled, `cuda` and no driver", figures(cmd!(shell, "{with_cuda}")), None),
+        (
+            "profiled, filtered out",
+            figures(cmd!(shell, "{ours}").env("PROFILED_FILTER", "-*")),
+            None,
+        ),
+    ];
+    for peer in ["tracy", "hotpath", "coarse-prof", "puffin"] {
+        let program = build(shell, "peers", peer, "")?;
+        results.push((
+            peer,
+            figures(cmd!(shell, "{program}").env("HOTPATH_METRICS_SERVER_OFF", "1")),
+            None,
+        ));
+    }
+    results.push(("AMReX TinyProfiler", amrex(shell), None));
+
+    let floor = figures(cmd!(shell, "{ours}"))?["floor"];
+    println!("One region, in floors. The floor, two bare counter reads, is {floor:.1} ns.\n");
+    println!(
+        "| profiler | flat | 8 deep | 8 parents | 4 labels | 2 threads | 64 siblings | peak MiB |\n|---|{}",
+        "--:|".repeat(7)
+    );
+    for (name, result, targets) in results {
+        let Ok(figures) = result.inspect_err(|error| println!("| {name} | cannot run: {error} |"))
+        else {
+            continue;
+        };
+        let cell = |(at, pattern): (usize, &&str)| {
+            let ratio = figures.get(*pattern)? / floor;
+            Some(format!(
+                "{ratio:.2}{}",
+                if targets.is_some_and(|targets| ratio > targets[at]) { " **missed**" } else { "" }
+            ))
+        };
+        let cells: Vec<String> =
+            PATTERNS.iter().enumerate().map(|each| cell(each).unwrap_or_default()).collect();
+        println!(
+            "| {name} | {} | {} |",
+            cells.join(" | "),
+            figures.get("peak").map(|peak| format!("{peak:.0}")).unwrap_or_default()
+        );
+    }
+    Ok(())
+}
+
+/// Rows for a probe's figures, in floors.
+fn in_floors(probe: Cmd, prefix: &str, target: impl Fn(&str) -> Option<f64>) -> Result<()> {
+    let mut figures = figures(probe)?;
+    let floor = figures.remove("floor").unwrap_or(f64::NAN);
+    let mut figures: Vec<(String, f64)> = figures.into_iter().collect();
+    figures.sort_by(|a, b| a.1.total_cmp(&b.1));
+    figures
+        .iter()
+        .for_each(|(name, ns)| row(&format!("{prefix}{name}"), ns / floor, FLOOR, target(name)));
+    Ok(())
+}
+
+pub fn forms(shell: &Shell) -> Result<()> {
+    let (forms, allocator) =
+        (build(shell, "probes", "forms", "")?, build(shell, "probes", "allocator", "")?);
+    let shared = build(shell, "shared", "libshared.so", "")?;
+    heading();
+    let targets = HashMap::from([("rayon worker", 0.45), ("comm::op", 2.0)]);
+    in_floors(cmd!(shell, "{forms} regions"), "", |name| targets.get(name).copied())?;
+    in_floors(cmd!(shell, "{forms} shared {shared}"), "", |_| None)?;
+    let traced = cmd!(shell, "{forms} leaf")
+        .env("PROFILED_OUTPUT", "leaf.trace.json")
+        .env("PROFILED_TIMING", "exact");
+    in_floors(traced, "timeline: a logged ", |_| Some(1.5))?;
+    in_floors(cmd!(shell, "{allocator}"), "counting an ", |_| Some(0.3))?;
+    row(
+        "AMReX's self-test pattern",
+        1e3 / figures(cmd!(shell, "{forms} self-test"))?["self-test"],
+        " M calls/s",
+        None,
+    );
+    for (paths, shown) in [("10", "10"), ("1000", "1,000"), ("100000", "100,000")] {
+        let figures = figures(cmd!(shell, "{forms} control {paths}"))?;
+        for (name, what) in [
+            ("step", "`step()`"),
+            ("phase", "a phase boundary"),
+            ("reset", "`reset()`"),
+            ("snapshot", "`snapshot()`"),
+        ] {
+            let target = (paths == "1000" && matches!(name, "step" | "phase")).then_some(10.0);
+            row(&format!("{what}, {shown} paths"), figures[name] / 1e3, " µs", target);
+        }
+    }
+    let memory = figures(cmd!(shell, "{forms} memory"))?;
+    row("memory after 10⁹ calls, less that after 10⁶", memory["growth"], " MiB", Some(0.0));
+    row("memory for 1,000 hot paths on a thread", memory["1,000 paths"], " MiB", Some(1.0));
+    Ok(())
+}
+
+pub fn accuracy(shell: &Shell) -> Result<()> {
+    let probe = build(shell, "probes", "accuracy", "")?;
+    let cases = [
+        ("regions of 100 µs", &["long"][..], "%", Some(2.0)),
+        ("shares of hot functions of 80 and 160 ns", &["shares"], " points", Some(5.0)),
+        ("rare 30 ms calls in a hot function", &["rare"], "%", None),
+        (
+            "140 ns calls in a loop paced at 1, 2 or 4 ms",
+            &["sleep 1", "sleep 2", "sleep 4", "spin 1", "spin 2", "spin 4"],
+            "%",
+            Some(20.0),
+        ),
+    ];
+    heading();
+    for (what, variants, unit, target) in cases {
+        for (pinned, launcher) in [("", &[][..]), (", pinned", &["taskset", "--cpu-list", "0"])] {
+            let (mut worst, mut worst_of_stated) = (0.0_f64, 0.0_f64);
+            for variant in variants.iter().map(|variant| variant.split(' ')) {
+                let figures = figures(cmd!(shell, "env {launcher...} {probe} {variant...}"))?;
+                worst = worst.max(figures["error"]);
+                worst_of_stated = worst_of_stated
+                    .max(figures.get("stated").map_or(0.0, |stated| figures["error"] / stated));
+            }
+            row(&format!("{what}{pinned}"), worst, unit, target);
+            if worst_of_stated > 0.0 {
+                row(
+                    "the same, over the error that the report states",
+                    worst_of_stated,
+                    "×",
+                    Some(1.0),
+                );
+            }
+        }
+    }
+    Ok(())
+}
+
+pub fn ranks(shell: &Shell) -> Result<()> {
+    if !Need::Mpi.missing().is_empty() {
+        println!("skipped: it needs {}", Need::Mpi.missing().join(", "));
+        return Ok(());
+    }
+    heading();
+    shell.set_var("MPICC", "mpicc.openmpi");
+    let probe = build(shell, "probes", "mpi_calls", "mpi")?;
+    let local =
+        "--allow-run-as-root --mca btl self,vader --mca oob_tcp_if_include lo -n 1".split(' ');
+    in_floors(cmd!(shell, "mpirun.openmpi {local...} {probe}"), "added to an MPI call: ", |_| {
+        Some(3.0)
+    })?;
+    let probe = build(shell, "probes", "big_merge", "mpi")?;
+    let merge = figures(cmd!(shell, "{probe}"))?;
+    row("merging 100,000 ranks of 1,000 paths: critical path", merge["seconds"], " s", Some(1.0));
+    row("the same: memory at the root", merge["peak"], " MiB", Some(1024.0));
+    Ok(())
+}

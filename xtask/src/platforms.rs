@@ -1,0 +1,89 @@
+//! Other machines, the minimum Rust, and the sanitizers.
+
+use crate::needs::{TARGETS, minimum_rust};
+use crate::{scratch, shell};
+use anyhow::{Context, Result, ensure};
+use xshell::cmd;
+
+pub fn check() -> Result<()> {
+    let (shell, bin) = (shell()?, minimum_rust().context("the minimum Rust is missing")?);
+    let (cargo, [arm, macos, windows, wasm]) = (bin.join("cargo"), TARGETS);
+    shell.set_var("RUSTC", bin.join("rustc"));
+    shell.set_var("CARGO_TARGET_DIR", scratch("minimum"));
+    shell.set_var("RUSTFLAGS", "--deny warnings");
+    cmd!(shell, "{cargo} check --quiet --package profiled --features profile,cli,cuda,opencl")
+        .run()?;
+    for (target, features) in [(macos, "profile"), (windows, "profile"), (wasm, "")] {
+        cmd!(shell, "{cargo} check --quiet --package profiled --package strict --features={features} --target {target}").run()?;
+    }
+
+    let emulator = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"];
+    shell.set_var("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", "aarch64-linux-gnu-gcc");
+    shell.set_var("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER", emulator.join(" "));
+    // The mutation test takes minutes under an emulator, and has nothing to do with the processor.
+    cmd!(shell, "{cargo} test --quiet --package profiled --features profile --lib --target {arm} -- --skip no_damage").run()?;
+    // Those have a clock of their own. These read the real counter.
+    let run = |case: &str| -> Result<String> {
+        let csv = scratch("minimum/run.csv");
+        let run = cmd!(
+            shell,
+            "{cargo} run --quiet --profile test --package cases --bin cases --features profile --target {arm} {case}"
+        );
+        run.env("PROFILED_OUTPUT", &csv).env("PROFILED_REPORT", "none").run()?;
+        Ok(shell.read_file(csv)?)
+    };
+    let cell = |csv: &str, name: &str, column: usize| {
+        csv.lines().find(|line| line.contains(name))?.split(',').nth(column)?.parse::<f64>().ok()
+    };
+    ensure!(
+        cell(&run("hot")?, ",leaf,", 6) == Some(3e6),
+        "a hot region's calls are not exact on Arm"
+    );
+    let slept = cell(&run("out_of_order")?, ",,region,second,", 7);
+    ensure!(
+        slept.is_some_and(|seconds| (0.019..2.0).contains(&seconds)),
+        "a sleep of 20 ms took {slept:?} s on Arm"
+    );
+    Ok(())
+}
+
+pub fn sanitize() -> Result<()> {
+    let shell = shell()?;
+    let host = cmd!(shell, "rustc --print host-tuple").read()?;
+    let cases = [
+        "soak",
+        "nested_loops",
+        "nested_carried",
+        "recursive_join",
+        "contexts",
+        "in_destructors",
+        "forgotten",
+        "hot",
+        "operations",
+    ];
+    // Sanitizers are unstable. The thread sanitizer also has to see inside the standard library.
+    shell.set_var("RUSTC_BOOTSTRAP", "1");
+    shell.set_var("PROFILED_REPORT", "none");
+    shell.set_var("PROFILED_INTERVAL", "0.2");
+    shell.set_var("PROFILED_OUTPUT", scratch("sanitized.trace.json"));
+    for (sanitizer, options) in [("address", &[][..]), ("thread", &["-Zbuild-std"])] {
+        shell.set_var("RUSTFLAGS", format!("-Zsanitizer={sanitizer}"));
+        shell.set_var("CARGO_TARGET_DIR", scratch(sanitizer));
+        let run = [
+            "run",
+            "--quiet",
+            "--release",
+            "--package",
+            "cases",
+            "--features",
+            "profile",
+            "--target",
+            &host,
+        ];
+        for case in cases {
+            cmd!(shell, "cargo {run...} {options...} --bin cases {case}").ignore_stdout().run()?;
+        }
+        cmd!(shell, "cargo {run...} {options...} --bin memory").run()?;
+    }
+    Ok(())
+}

@@ -61,5 +61,5 @@ with sync_playwright() as playwright:
 
     page, _, problems = open_page(browser, Path(os.environ["SPEEDSCOPE_DIR"], "index.html"))
     page.locator("input[type=file]").first.set_input_files("run.trace.json")
-    expect(page.get_by_text("main (pid 0, tid 1)").first).to_be_visible()
-    expect(page).to_have_title("run.trace.json - speedscope")
+    expect(page.get_by_text("(pid 0), main (tid 1)").first).to_be_visible()
+    expect(page.get_by_text("(1/6)").first).to_be_visible()

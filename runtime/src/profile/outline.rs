@@ -91,10 +91,8 @@ impl<'a> Outline<'a> {
     /// The time that each row's work took: its elapsed time, less that of nested calls of the
     /// same site, which declare work of their own. Device time counts where it is the longer.
     pub fn working_ns(&self) -> Vec<f64> {
-        let elapsed = |stats: &Stats| {
-            let device = stats.device_ns.unwrap_or(0) as f64 / f64::from(stats.wall.ranks.max(1));
-            stats.wall.mean_ns().max(device)
-        };
+        let elapsed =
+            |stats: &Stats| stats.wall.mean_ns().max(stats.device_mean_ns().unwrap_or(0.0));
         let mut times: Vec<f64> = self.rows.iter().map(|row| elapsed(&row.stats)).collect();
         for (row, outer) in self.rows.iter().zip(&self.outer_call) {
             if let Some(outer) = *outer {

@@ -219,6 +219,11 @@ impl Stats {
         }
     }
 
+    /// For one rank.
+    pub fn device_mean_ns(&self) -> Option<f64> {
+        Some(self.device_ns? as f64 / f64::from(self.wall.ranks.max(1)))
+    }
+
     /// The part of the elapsed time that is the row's own.
     pub fn self_wall_ns(&self) -> f64 {
         self.wall.mean_ns() * (self.self_ns as f64 / self.total_ns.max(1) as f64).min(1.0)

@@ -67,6 +67,11 @@ impl Steps {
         self.buckets.iter().fold(0, |count, bucket| count.saturating_add(bucket.steps))
     }
 
+    /// The buckets in which to look for trends. The first also holds all that came before the steps.
+    pub fn settled(&self) -> &[Bucket] {
+        &self.buckets[usize::from(self.buckets.len() > 2)..]
+    }
+
     fn width(&self) -> u64 {
         self.buckets.first().map_or(0, |bucket| bucket.steps)
     }

@@ -232,9 +232,11 @@ fn no_damage_to_a_file_makes_the_reader_or_a_report_panic() {
     assert!(accepted > 500 && refused > 500, "{accepted} accepted, {refused} refused");
 }
 
-/// `(parent, site, level, elapsed, self, items)`
-fn tree(rows: &[(Option<RowId>, SiteId, Option<u8>, u64, Sum, Option<Sum>)]) -> Tree {
-    let row = |&(parent, site, level, ns, self_ns, items): &(_, _, Option<u8>, u64, _, _)| Row {
+/// Parent, site, level, elapsed time, self time and items.
+type Sketch = (Option<RowId>, SiteId, Option<u8>, u64, Sum, Option<Sum>);
+
+fn tree(rows: &[Sketch]) -> Tree {
+    let row = |&(parent, site, level, ns, self_ns, items): &Sketch| Row {
         key: Key {
             parent,
             site,

@@ -54,10 +54,17 @@ impl Names {
         }
     }
 
-    /// A row's name after its parent's, which is enough to find it in the tree.
+    /// A row's name after its parent's, and the nearest labels above those. That is enough to find
+    /// it in the tree.
     pub fn short_path(&self, tree: &Tree, id: RowId) -> String {
-        let parent = tree[id].key.parent.map(|parent| self.row(&tree[parent].key) + " > ");
-        parent.unwrap_or_default() + &self.row(&tree[id].key)
+        let upwards =
+            || std::iter::successors(Some(&tree[id].key), |key| Some(&tree[key.parent?].key));
+        let mut path = upwards().nth(1).map(|parent| self.row(parent) + " > ").unwrap_or_default()
+            + &self.row(&tree[id].key);
+        if let Some((2.., above)) = upwards().enumerate().find(|(_, key)| !key.labels.is_empty()) {
+            path.extend(above.labels.iter().map(|(label, value)| format!(" ({label}={value})")));
+        }
+        path
     }
 
     /// The names from the top down to a row.

@@ -17,7 +17,8 @@ function linearAxis(title, most, text) {
 function logAxis(title, values) {
   const logs = values.map(Math.log10);
   const [low, high] = [Math.floor(Math.min(...logs) - 0.1), Math.ceil(Math.max(...logs) + 0.1)];
-  const ticks = Array.from({ length: high - low + 1 }, (_, at) => Number(`1e${low + at}`));
+  const powers = Array.from({ length: high - low + 1 }, (_, at) => low + at);
+  const ticks = powers.flatMap((power) => (high - low < 4 && power < high ? [1, 2, 5] : [1]).map((digit) => Number(`${digit}e${power}`)));
   return { title, ticks, text: String, part: (value) => (Math.log10(value) - low) / (high - low) };
 }
 
@@ -41,7 +42,7 @@ function plot(width, across, up) {
 }
 
 function stepsSection() {
-  let end = 0;
+  let end = data.steps.reduce((first, steps) => first - steps, data.all_steps);
   const middles = data.steps.map((steps) => (end += steps) - steps / 2);
   const holder = html("div");
   const boxes = data.series.map((_, at) => {
@@ -63,20 +64,19 @@ function stepsSection() {
   return [holder, html("div", { class: "legend" }, data.series.map(({ name }, at) => html("label", {}, [boxes[at], " ", name])))];
 }
 
-/** @param {Line[]} lines */
-function rooflineSection(lines) {
-  const points = lines.flatMap(({ bar, roofline }) => (roofline ? [{ name: bar.name, intensity: roofline[0], speed: roofline[1] }] : [])).slice(0, 40);
+function rooflineSection() {
+  const points = data.roofline.map(({ name, values: [intensity, speed] }) => ({ name, intensity, speed }));
   const across = logAxis("operations per byte", points.map((point) => point.intensity));
   const { canvas, x, y } = plot(580, across, logAxis("GFLOP/s", points.map((point) => point.speed)));
   // Labels that would overlap move down.
   let [lastX, lastY] = [-1e9, -1e9];
   for (const { name, intensity, speed } of points.sort((a, b) => b.speed - a.speed)) {
     const hint = svg("title", {}, [`${name}: ${speed.toPrecision(3)} GFLOP/s at ${intensity.toPrecision(3)} operations per byte`]);
-    const side = across.part(intensity) > 0.7 ? -1 : 1;
+    const side = across.part(intensity) > 0.55 ? -1 : 1;
     [lastX, lastY] = [x(intensity), Math.abs(x(intensity) - lastX) < 150 ? Math.max(y(speed), lastY + 13) : y(speed)];
     canvas.append(
       svg("circle", { cx: lastX, cy: y(speed), r: 5, fill: COLOURS[1], opacity: 0.8 }, [hint]),
-      svg("text", { class: "name", x: lastX + 9 * side, y: lastY + 4, "text-anchor": side > 0 ? "start" : "end" }, [clip(name, 26)]),
+      svg("text", { class: "name", x: lastX + 9 * side, y: lastY + 4, "text-anchor": side > 0 ? "start" : "end" }, [clip(name, 34)]),
     );
   }
   return [canvas];
@@ -103,7 +103,7 @@ function heatMap({ label, rows, columns, across, margin, rowHeight, columnName }
     canvas.append(svg("rect", { x: margin + column * width, y: row * rowHeight, width, height, style }, [svg("title", {}, [hint])]));
   }
   for (let row = 0; row < rows.length; row += rowStride) {
-    canvas.append(svg("text", { class: "name", x: margin - 6, y: (row + 0.5) * rowHeight + 4, "text-anchor": "end" }, [clip(rows[row], 38)]));
+    canvas.append(svg("text", { class: "name", x: margin - 6, y: (row + 0.5) * rowHeight + 4, "text-anchor": "end" }, [clip(rows[row], 46)]));
   }
   for (let column = 0; column < columns; column += columnStride) {
     canvas.append(svg("text", { x: margin + (column + 0.5) * width, y: bottom + 15, "text-anchor": "middle" }, [columnName(column)]));
@@ -119,7 +119,7 @@ function ranksSection() {
     values.map((ns, column) => ({ row, column, part: ns / most, hint: `${name} on rank ${data.ranks[column]}: ${duration(ns)}` })),
   );
   const rows = heat.map((series) => series.name);
-  return heatMap({ label: "Self time by region and rank", rows, columns: data.ranks.length, across: `rank (strongest colour: ${duration(most)})`, margin: 250, rowHeight: 20, columnName: (at) => data.ranks[at].split(" ")[0] }, cells);
+  return heatMap({ label: "Self time by region and rank", rows, columns: data.ranks.length, across: `rank (strongest colour: ${duration(most)})`, margin: 320, rowHeight: 20, columnName: (at) => data.ranks[at].split(" ")[0] }, cells);
 }
 
 function trafficSection() {

@@ -53,7 +53,9 @@ function flameSection() {
     return frames[first];
   }
 
-  graph.onkeydown = (event) => event.key === "Escape" && zoom(TOP).focus();
+  graph.onkeydown = (event) => {
+    if (event.key === "Escape") zoom(TOP).focus();
+  };
   zoom(TOP);
   return [graph, status];
 }

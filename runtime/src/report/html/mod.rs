@@ -6,8 +6,9 @@ use super::{Names, printable};
 use crate::profile::flat::{flatten, self_is_estimated};
 use crate::profile::labels::groups;
 use crate::profile::outline::{Order, Outline};
-use crate::profile::{Kind, Profile, RowId, json};
+use crate::profile::{Kind, Profile, RowId, Work, json};
 use serde::Serialize;
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 const SCRIPTS: [&str; 5] = [
@@ -18,7 +19,8 @@ const SCRIPTS: [&str; 5] = [
     include_str!("page.js"),
 ];
 
-const HEAT_MAP_ROWS: usize = 30;
+const HEAT_MAP_ROWS: usize = 17;
+const ROOFLINE_POINTS: usize = 24;
 const SERIES: usize = 8;
 const LABEL_ROWS: usize = 200;
 
@@ -34,15 +36,19 @@ struct Data {
     tables: Vec<Flat>,
     labels: Vec<Bar>,
     steps: Vec<u64>,
+    all_steps: u64,
     series: Vec<Series>,
     heat: Vec<Series>,
+    /// Operations for each byte, and GFLOP/s.
+    roofline: Vec<Series>,
     ranks: Vec<String>,
     traffic: Vec<[u64; 4]>,
 }
 
-/// Parent (−1 at the top), name, site, calls, total, self, estimate bits, max/avg, and rate.
+/// Parent (−1 at the top), name, site, calls, total, self, estimate bits, max/avg, rate,
+/// and device time.
 #[derive(Serialize)]
-struct Row(isize, String, usize, f64, f64, f64, u8, f64, String);
+struct Row(isize, String, usize, f64, f64, f64, u8, f64, String, Option<f64>);
 
 #[derive(Serialize)]
 struct Flat {
@@ -56,8 +62,6 @@ struct Line {
     bar: Bar,
     site: usize,
     inclusive: f64,
-    /// Operations for each byte, and GFLOP/s.
-    roofline: Option<[f64; 2]>,
 }
 
 #[derive(Serialize)]
@@ -140,9 +144,11 @@ fn data(profile: &Profile) -> Data {
         rows: rows(profile, &names, &outline),
         tables,
         labels,
-        steps: profile.steps.buckets.iter().map(|bucket| bucket.steps).collect(),
+        steps: profile.steps.settled().iter().map(|bucket| bucket.steps).collect(),
+        all_steps: profile.steps.count(),
         series: series(profile, &names, &outline),
         heat: heat(profile, &names),
+        roofline: roofline(&names, &outline),
         ranks: detailed_ranks(profile)
             .map(|rank| printable(&format!("{} ({})", rank.rank, rank.host)))
             .collect(),
@@ -174,6 +180,7 @@ fn rows(profile: &Profile, names: &Names, outline: &Outline) -> Vec<Row> {
             estimates,
             imbalance,
             rate,
+            stats.device_mean_ns(),
         )
     };
     profile.paths.iter().enumerate().zip(outline.working_ns()).map(row).collect()
@@ -191,25 +198,15 @@ fn flat(profile: &Profile, names: &Names, title: String, outline: &Outline, wall
             time: line.self_ns / ranks,
             rate,
         };
-        let point =
-            line.work.flops.zip(line.work.bytes).map(|(flops, bytes)| {
-                [flops as f64 / bytes as f64, flops as f64 / line.working_ns]
-            });
         table.whole += bar.time;
-        let roofline = point.filter(|point| point.iter().all(|value| value.is_normal()));
-        table.lines.push(Line {
-            bar,
-            site: line.site,
-            inclusive: line.inclusive_ns / ranks,
-            roofline,
-        });
+        table.lines.push(Line { bar, site: line.site, inclusive: line.inclusive_ns / ranks });
     }
     Flat { whole: table.whole.max(wall_ns), ..table }
 }
 
 /// The whole step and the main paths, in time for one step.
 fn series(profile: &Profile, names: &Names, outline: &Outline) -> Vec<Series> {
-    let buckets = &profile.steps.buckets;
+    let buckets = profile.steps.settled();
     let series = |name, ns: &dyn Fn(&crate::profile::Bucket) -> f64| Series {
         name,
         values: buckets
@@ -251,4 +248,27 @@ fn heat(profile: &Profile, names: &Names) -> Vec<Series> {
         }
     };
     paths.into_iter().take(HEAT_MAP_ROWS).map(series).collect()
+}
+
+/// A point for each site and set of labels that declares both flops and bytes, the longest first.
+fn roofline(names: &Names, outline: &Outline) -> Vec<Series> {
+    let mut sums: BTreeMap<String, (Work, f64)> = BTreeMap::new();
+    for (row, ns) in outline.rows.iter().zip(outline.working_ns()) {
+        if row.stats.work.flops.and(row.stats.work.bytes).is_some() {
+            let (work, time) = sums.entry(names.row(&row.key)).or_default();
+            work.add(row.stats.work);
+            *time += ns;
+        }
+    }
+    let mut sums: Vec<(String, (Work, f64))> = sums.into_iter().collect();
+    sums.sort_by(|(_, (_, a)), (_, (_, b))| b.total_cmp(a));
+    let point = |(name, (work, ns)): (String, (Work, f64))| {
+        let (flops, bytes) = (work.flops? as f64, work.bytes? as f64);
+        let values = vec![flops / bytes, flops / ns];
+        values
+            .iter()
+            .all(|value| value.is_normal())
+            .then(|| Series { name: printable(&name), values })
+    };
+    sums.into_iter().filter_map(point).take(ROOFLINE_POINTS).collect()
 }

@@ -48,8 +48,8 @@ if (data.heat.length) section("Ranks", "Self time of the main paths on each rank
 if (data.traffic.length) section("Communication", "Bytes sent point to point.", trafficSection(), "half");
 if (data.labels.length) {
   const table = sortableTable(barColumns((/** @type {Bar} */ bar) => bar, "time", data.wall), data.labels, -1);
-  section("Levels and labels", "Each value with all that runs under it, and without nested other values.", table, "half");
+  section("Levels and labels", "Each value with all that runs under it, and without nested other values.", table, data.roofline.length ? "half" : "");
 }
-if (flat.lines.some((line) => line.roofline)) section("Arithmetic intensity", "Sites that declare both flops and bytes.", rooflineSection(flat.lines), "half");
+if (data.roofline.length) section("Arithmetic intensity", "Regions that declare both flops and bytes.", rooflineSection(), "half");
 [flat, ...phases.slice(0, 20)].forEach(flatSection);
 nav.append(button("Light / dark", switchTheme));

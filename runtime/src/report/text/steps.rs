@@ -10,7 +10,7 @@ use crate::report::units::{duration, plural};
 const SPARK_WIDTH: usize = 24;
 
 pub fn write(page: &mut Page) {
-    let (buckets, steps) = (&page.profile.steps.buckets, page.profile.steps.count());
+    let (buckets, steps) = (page.profile.steps.settled(), page.profile.steps.count());
     if steps == 0 {
         return page.empty("no steps: call profiled::step() at the end of each");
     }
@@ -49,11 +49,11 @@ pub fn main_paths(
     briefly: bool,
 ) -> Vec<RowId> {
     let mut times = vec![0.0; profile.paths.len()];
-    for entry in profile.steps.buckets.iter().flat_map(|bucket| &bucket.entries) {
+    for entry in profile.steps.settled().iter().flat_map(|bucket| &bucket.entries) {
         times[entry.path] +=
             entry.total_ns as f64 / f64::from(profile.paths[entry.path].stats.threads.max(1));
     }
-    let whole: f64 = profile.steps.buckets.iter().map(|bucket| bucket.wall_ns as f64).sum();
+    let whole: f64 = profile.steps.settled().iter().map(|bucket| bucket.wall_ns as f64).sum();
     let is_shell = |id: RowId| {
         let mut children = outline.children(Some(id)).iter().peekable();
         children.peek().is_some()

@@ -86,8 +86,10 @@ fn run_part_ns(page: &Page, stats: &Stats) -> f64 {
 fn shown_rows(page: &Page) -> Vec<bool> {
     let (rows, outline) = (page.outline.rows, &page.outline);
     // A row weighs as much as its longest descendant, so a path to any shown row is shown.
-    let mut weights: Vec<f64> =
-        rows.iter().map(|row| (row.stats.wall.max_ns as f64).max(device_ns(&row.stats))).collect();
+    let mut weights: Vec<f64> = rows
+        .iter()
+        .map(|row| (row.stats.wall.max_ns as f64).max(row.stats.device_mean_ns().unwrap_or(0.0)))
+        .collect();
     for (id, row) in rows.iter().enumerate().rev() {
         row.key.parent.inspect(|&parent| weights[parent] = weights[parent].max(weights[id]));
     }
@@ -109,10 +111,6 @@ fn shown_rows(page: &Page) -> Vec<bool> {
         }
     }
     shown
-}
-
-fn device_ns(stats: &Stats) -> f64 {
-    stats.device_ns.unwrap_or(0) as f64 / f64::from(stats.wall.ranks.max(1))
 }
 
 fn guide(levels: &[bool]) -> String {
@@ -148,7 +146,7 @@ fn cells(page: &Page, id: RowId, working_ns: f64) -> [String; COLUMNS.len()] {
         count(stats.calls as f64 / ranks) + &some_ranks,
         time(wall.mean_ns(), stats.error_ns.is_some()),
         time(stats.self_wall_ns(), self_is_estimated(&page.outline, id)),
-        stats.device_ns.map(|_| duration(device_ns(stats))).unwrap_or_default(),
+        stats.device_mean_ns().map(duration).unwrap_or_default(),
         percent(share),
         bar(share),
         imbalance,

@@ -130,9 +130,9 @@ fn self_test() {
                 "allreduce",
                 "wait",
             ]
-            .map(|name| comm::op(black_box(name)).stop());
+            .into_iter().for_each(|name| comm::op(black_box(name)).stop());
             ["send", "async send", "recv"]
-                .map(|name| comm::op(black_box(name)).peer(1).bytes(64).tag(round).stop());
+                .into_iter().for_each(|name| comm::op(black_box(name)).peer(1).bytes(64).tag(round).stop());
         }
     };
     print("self-test", time(4, chunk) / 10_000.0);

@@ -298,7 +298,7 @@ impl Collector {
             message: None,
         });
         let mut calls: Vec<timeline::Call> = open.collect();
-        calls.extend(log.calls());
+        calls.extend(log.copy());
         let mut rows: HashMap<u32, Option<RowId>> = HashMap::new();
         let mut spans = Vec::with_capacity(calls.len());
         for call in

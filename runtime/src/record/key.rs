@@ -37,23 +37,23 @@ pub fn is_exact(labels: &[Value]) -> bool {
         [Value::Integer(integer)] => {
             i64::try_from(integer).is_ok() || u64::try_from(integer).is_ok()
         }
+        [Value::Text(text)] => text.len() < 8,
         _ => false,
     }
 }
 
-#[inline]
+/// Up to seven bytes fit in the key whole, beside their length.
+#[inline(always)]
 fn text_key(text: &[u8]) -> u64 {
     let length = text.len() as u64;
     if let Some(last) = text.last_chunk() {
         let words = text.as_chunks().0.iter().chain([last]);
         words.fold(length, |hash, word| mix(hash, u64::from_le_bytes(*word)))
     } else if let (Some(first), Some(last)) = (text.first_chunk(), text.last_chunk()) {
-        mix(
-            length,
-            u64::from(u32::from_le_bytes(*first)) << 32 | u64::from(u32::from_le_bytes(*last)),
-        )
+        let [first, last] = [first, last].map(|half| u64::from(u32::from_le_bytes(*half)));
+        length << 56 | last << (8 * (length - 4)) | first
     } else {
-        text.iter().fold(length, |word, &byte| word << 8 | u64::from(byte))
+        text.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)) | length << 56
     }
 }
 

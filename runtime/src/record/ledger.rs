@@ -99,24 +99,8 @@ impl Ledger {
 
     /// Combines each entry with its node's sums at `now`.
     #[inline]
-    pub fn update(&mut self, now: Cycles, combine: impl Fn(&mut Reading, &Reading)) {
-        for (index, lane) in Lane::all().enumerate() {
-            if index == self.0.len() {
-                self.0.push(Vec::new());
-            }
-            let (entries, (stuck, unnoticed)) = (&mut self.0[index], unnoticed(lane));
-            for node in lane.nodes() {
-                let mut reading = Reading::of(node, now);
-                if unnoticed > 0 && ticked_frames(stuck).any(|(frame, _)| frame.index == node.index)
-                {
-                    reading[Field::Cycles] += unnoticed;
-                }
-                if node.index as usize == entries.len() {
-                    entries.push(Reading::default());
-                }
-                combine(&mut entries[node.index as usize], &reading);
-            }
-        }
+    fn update(&mut self, now: Cycles, combine: impl Fn(&mut Reading, &Reading)) {
+        read_into(&mut self.0, now, |_| Reading::default(), combine);
     }
 
     /// Starts counting from `now`. A call that is open counts as one.
@@ -133,6 +117,32 @@ impl Ledger {
 
     pub fn close(&mut self, now: Cycles) {
         self.update(now, Reading::add);
+    }
+}
+
+/// Gives each node's sums at `now` to its entry in `lanes`, which is made if it is new.
+#[inline]
+pub fn read_into<T>(
+    lanes: &mut Vec<Vec<T>>,
+    now: Cycles,
+    make: impl Fn(&'static Node) -> T,
+    mut take: impl FnMut(&mut T, &Reading),
+) {
+    for (index, lane) in Lane::all().enumerate() {
+        if index == lanes.len() {
+            lanes.push(Vec::new());
+        }
+        let (entries, (stuck, unnoticed)) = (&mut lanes[index], unnoticed(lane));
+        for (index, node) in lane.nodes().enumerate() {
+            let mut reading = Reading::of(node, now);
+            if unnoticed > 0 && ticked_frames(stuck).any(|(frame, _)| std::ptr::eq(frame, node)) {
+                reading[Field::Cycles] += unnoticed;
+            }
+            if index == entries.len() {
+                entries.push(make(node));
+            }
+            take(&mut entries[index], &reading);
+        }
     }
 }
 

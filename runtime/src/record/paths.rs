@@ -37,16 +37,16 @@ impl Lane {
         }
         let folded =
             |parent, fold| self.node(parent, site, salted(0, fold as u64), &[], Role::Folded(fold));
-        let hidden = site.status() == Status::Hidden;
+        let role = if site.status() == Status::Hidden { Role::Hidden } else { Role::Region };
         match (parent.role, parent.parent) {
             (Role::Folded(fold @ (Fold::Depth | Fold::Paths)), Some(above)) => {
                 Found::ToCount(folded(above, fold))
             }
             _ if parent.nesting >= MAX_DEPTH => Found::ToOpen(folded(parent, Fold::Depth)),
-            _ if hidden => Found::ToOpen(self.node(parent, site, 0, &[], Role::Hidden)),
+
             _ if self.node_count.get() >= MAX_PATHS => Found::ToOpen(folded(parent, Fold::Paths)),
-            _ if labels.is_empty() => Found::ToOpen(self.node(parent, site, 0, &[], Role::Region)),
-            _ => Found::ToOpen(self.labelled(parent, site, labels, Role::Region)),
+            _ if labels.is_empty() => Found::ToOpen(self.node(parent, site, 0, &[], role)),
+            _ => Found::ToOpen(self.labelled(parent, site, labels, role)),
         }
     }
 

@@ -1,7 +1,6 @@
 //! The series of time steps, in bounded memory.
 
-use super::lane::Lane;
-use super::ledger::{Field, Ledger, Reading};
+use super::ledger::{Field, read_into};
 use super::node::Node;
 use crate::clock::Cycles;
 
@@ -28,6 +27,27 @@ pub struct Bucket {
     pub shares: Vec<Share>,
 }
 
+/// A node's sums at the end of the latest step, and how much of them is in buckets.
+#[derive(Clone)]
+struct Account {
+    node: &'static Node,
+    latest: [u64; 5],
+    booked: [u64; 5],
+}
+
+impl Account {
+    #[inline]
+    fn book(&mut self, shares: &mut Vec<Share>) {
+        // An estimate may have been revised down.
+        let sums: [u64; 5] =
+            std::array::from_fn(|at| self.latest[at].saturating_sub(self.booked[at]));
+        if sums != [0; 5] {
+            self.booked.iter_mut().zip(sums).for_each(|(booked, more)| *booked += more);
+            shares.push(Share { node: self.node, sums });
+        }
+    }
+}
+
 pub struct Series {
     buckets: Vec<Bucket>,
     /// Steps to a bucket.
@@ -37,9 +57,7 @@ pub struct Series {
     pending_from: Cycles,
     pub last_step: Cycles,
     pub count: u64,
-    /// The sums at the end of the latest step, and how much of them is in buckets.
-    latest: Ledger,
-    booked: Vec<Vec<[u64; 5]>>,
+    accounts: Vec<Vec<Account>>,
 }
 
 impl Series {
@@ -51,26 +69,41 @@ impl Series {
             pending_from: 0,
             last_step: 0,
             count: 0,
-            latest: Ledger::new(),
-            booked: Vec::new(),
+            accounts: Vec::new(),
         }
+    }
+
+    #[inline]
+    fn read(&mut self, now: Cycles, mut then: impl FnMut(&mut Account)) {
+        let open = |node| Account { node, latest: [0; 5], booked: [0; 5] };
+        read_into(&mut self.accounts, now, open, |account, reading| {
+            account.latest = std::array::from_fn(|at| reading[FIELDS[at]]);
+            then(account);
+        });
     }
 
     /// Forgets the steps so far, and everything else before `now`.
     pub fn restart(&mut self, now: Cycles) {
         *self = Series { pending_from: now, last_step: now, ..Series::new() };
-        self.latest.update(now, |entry, reading| *entry = *reading);
-        book(&self.latest, &mut self.booked, 0);
+        self.read(now, |account| account.booked = account.latest);
     }
 
     pub fn step(&mut self, now: Cycles) {
-        self.latest.update(now, |entry, reading| *entry = *reading);
         (self.count, self.pending, self.last_step) = (self.count + 1, self.pending + 1, now);
         if self.pending < self.width {
-            return;
+            return self.read(now, |_| {});
         }
         let cycles = now.saturating_sub(self.pending_from);
-        let shares = book(&self.latest, &mut self.booked, cycles / SMALLEST_PART);
+        let mut shares = Vec::with_capacity(
+            self.buckets.last().map_or(0, |last| last.shares.len().min(2 * ALWAYS_TAKEN)),
+        );
+        self.read(now, |account| {
+            if shares.len() < ALWAYS_TAKEN
+                || account.latest[1].saturating_sub(account.booked[1]) >= cycles / SMALLEST_PART
+            {
+                account.book(&mut shares);
+            }
+        });
         self.buckets.push(Bucket { steps: self.pending, cycles, shares });
         (self.pending, self.pending_from) = (0, now);
         if self.buckets.len() == MAX_BUCKETS {
@@ -81,12 +114,12 @@ impl Series {
 
     /// All the steps so far. The last bucket also takes what was being carried.
     pub fn buckets(&self) -> Vec<Bucket> {
-        let shares = book(&self.latest, &mut self.booked.clone(), 0);
-        let rest = Bucket {
+        let mut rest = Bucket {
             steps: self.pending,
             cycles: self.last_step.saturating_sub(self.pending_from),
-            shares,
+            shares: Vec::new(),
         };
+        self.accounts.iter().flatten().for_each(|account| account.clone().book(&mut rest.shares));
         let mut buckets = self.buckets.clone();
         match buckets.pop_if(|_| rest.steps == 0) {
             Some(last) => buckets.push(join(&[last, rest])),
@@ -95,30 +128,6 @@ impl Series {
         }
         buckets
     }
-}
-
-/// Takes what is in `latest` and not yet in `booked`.
-fn book(latest: &Ledger, booked: &mut Vec<Vec<[u64; 5]>>, smallest: Cycles) -> Vec<Share> {
-    let mut shares = Vec::new();
-    for (index, lane) in Lane::all().enumerate() {
-        booked.resize(booked.len().max(index + 1), Vec::new());
-        let (readings, booked): (&[Reading], _) = (latest.lane(index), &mut booked[index]);
-        booked.resize(readings.len(), [0; 5]);
-        for ((node, reading), booked) in lane.nodes().zip(readings).zip(booked) {
-            if shares.len() >= ALWAYS_TAKEN
-                && reading[Field::Cycles].saturating_sub(booked[1]) < smallest
-            {
-                continue;
-            }
-            let sums: [u64; 5] =
-                std::array::from_fn(|at| reading[FIELDS[at]].saturating_sub(booked[at]));
-            if sums != [0; 5] {
-                booked.iter_mut().zip(sums).for_each(|(booked, more)| *booked += more);
-                shares.push(Share { node, sums });
-            }
-        }
-    }
-    shares
 }
 
 fn join(buckets: &[Bucket]) -> Bucket {

@@ -16,12 +16,11 @@ const BLOCKS: usize = 64;
 const BLOCK: usize = 4096;
 const MAX_MARKS: usize = 100_000;
 
-/// Only the lane's thread writes.
+/// A call's start and length. Where the node is `TOP`, the words are instead the message of the
+/// call in the next entry, which keeps the common entry small. Only the lane's thread writes.
 struct Entry {
     node: Link<Node>,
-    start: Counter,
-    length: Counter,
-    message: [Counter; 2],
+    words: [Counter; 2],
 }
 
 pub struct Log {
@@ -75,72 +74,83 @@ impl Log {
         if length <= self.too_short.get() {
             return self.left_out.add(u64::from(!clock::is_paused()));
         }
-        let used = self.used.load(Relaxed);
-        self.entry(used, &lane.arena).set(node, [start, length, message[0], message[1]]);
+        let mut used = self.used.load(Relaxed);
+        if message != [0; 2] {
+            self.entry(used, &lane.arena).set((&TOP, message));
+            used += 1;
+        }
+        self.entry(used, &lane.arena).set((node, [start, length]));
         self.used.store(used + 1, Release);
-        if used + 1 == BLOCKS * BLOCK {
+        if used + 2 >= BLOCKS * BLOCK {
             self.drop_shorter_half(&lane.arena);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn entry(&self, at: usize, arena: &Arena) -> &'static Entry {
-        let empty = |_| Entry {
-            node: Link::to(&TOP),
-            start: Counter::new(),
-            length: Counter::new(),
-            message: [const { Counter::new() }; 2],
-        };
+        let empty = |_| Entry { node: Link::to(&TOP), words: [const { Counter::new() }; 2] };
         &self.blocks[at / BLOCK % BLOCKS].get_or_init(|| arena.keep_each(BLOCK, empty))[at % BLOCK]
+    }
+
+    fn calls(&self) -> impl Iterator<Item = Call> {
+        let entries = self.blocks.iter().map_while(OnceLock::get).flat_map(|block| block.iter());
+        let mut message = [0; 2];
+        entries.take(self.used.load(Acquire)).filter_map(move |entry| {
+            let (node, words) = (entry.node.get()?, entry.words.each_ref().map(Counter::get));
+            let is_call = !std::ptr::eq(node, &TOP);
+            let message = std::mem::replace(&mut message, if is_call { [0; 2] } else { words });
+            is_call.then(|| Call {
+                node,
+                start: words[0],
+                length: words[1],
+                message: unpack(message),
+            })
+        })
     }
 
     #[cold]
     fn drop_shorter_half(&self, arena: &Arena) {
         let _moving = self.moving.lock().unwrap_or_else(PoisonError::into_inner);
         // A prime stride keeps the sample out of step with the program's loops.
-        let mut sample: [Cycles; 255] =
-            std::array::from_fn(|at| self.entry(at * 1021, arena).length.get());
-        let too_short = *sample.select_nth_unstable(127).1;
-        let entries = (0..BLOCKS * BLOCK).map(|at| self.entry(at, arena));
-        let mut kept = 0;
-        for entry in entries.filter(|entry| entry.length.get() > too_short) {
-            let [bytes, halves] = entry.message.each_ref().map(Counter::get);
-            self.entry(kept, arena).set(
-                entry.node.get().unwrap_or(&TOP),
-                [entry.start.get(), entry.length.get(), bytes, halves],
-            );
-            kept += 1;
+        let mut sample = [0; 255];
+        sample
+            .iter_mut()
+            .zip(self.calls().step_by(509))
+            .for_each(|(length, call)| *length = call.length);
+        let (too_short, mut kept) = (*sample.select_nth_unstable(127).1, 0);
+        for Call { node, start, length, message } in self.calls() {
+            if length <= too_short {
+                self.left_out.add(1);
+                continue;
+            }
+            for contents in message
+                .map(|message| (&TOP, pack(message)))
+                .into_iter()
+                .chain([(node, [start, length])])
+            {
+                self.entry(kept, arena).set(contents);
+                kept += 1;
+            }
         }
         self.too_short.set(too_short);
-        self.left_out.add((BLOCKS * BLOCK - kept) as u64);
         self.used.store(kept, Release);
     }
 
-    pub fn calls(&self) -> Vec<Call> {
+    pub fn copy(&self) -> Vec<Call> {
         // The owner may be in the allocator, so there is no allocating while it may be waiting.
         let mut calls = Vec::with_capacity(self.used.load(Acquire));
         let _moving = self.moving.lock().unwrap_or_else(PoisonError::into_inner);
-        let entries = self.blocks.iter().map_while(OnceLock::get).flat_map(|block| block.iter());
-        calls.extend(entries.take(self.used.load(Acquire).min(calls.capacity())).map(|entry| {
-            Call {
-                node: entry.node.get().unwrap_or(&TOP),
-                start: entry.start.get(),
-                length: entry.length.get(),
-                message: unpack(entry.message.each_ref().map(Counter::get)),
-            }
-        }));
+        calls.extend(self.calls().take(calls.capacity()));
         calls
     }
 }
 
 impl Entry {
-    #[inline]
-    fn set(&self, node: &'static Node, words: [u64; 4]) {
+    #[inline(always)]
+    fn set(&self, (node, words): (&'static Node, [u64; 2])) {
         self.node.set(node);
-        [&self.start, &self.length, &self.message[0], &self.message[1]]
-            .into_iter()
-            .zip(words)
-            .for_each(|(field, word)| field.set(word));
+        self.words[0].set(words[0]);
+        self.words[1].set(words[1]);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Costs of single calls, and accuracy.
 
-use super::{build, figures, heading, row};
+use super::{build, figures, heading, median, row};
 use crate::needs::{Need, conda};
 use crate::{root, scratch};
 use anyhow::Result;
@@ -26,20 +26,35 @@ fn amrex(shell: &Shell) -> Result<HashMap<String, f64>> {
     figures(cmd!(shell, "./amrex").env("OMP_NUM_THREADS", "1"))
 }
 
+/// Each pattern's nanoseconds, and the peak memory of the flat one.
+fn each_pattern<'a>(probe: impl Fn() -> Cmd<'a>) -> Result<HashMap<String, f64>> {
+    let mut all = HashMap::new();
+    for pattern in PATTERNS {
+        let figures = figures(probe().arg(pattern))?;
+        all.insert(pattern.to_owned(), figures["region"]);
+        all.entry("peak".into()).or_insert(figures["peak"]);
+    }
+    Ok(all)
+}
+
 pub fn regions(shell: &Shell) -> Result<()> {
     let ours = build(shell, "probes", "patterns", "")?;
     let with_cuda = build(shell, "probes", "patterns", "cuda")?;
     let mut results = vec![
-        ("**profiled**", figures(cmd!(shell, "{ours}")), Some([0.45, 0.45, 0.45, 0.45, 0.45, 0.6])),
+        (
+            "**profiled**",
+            each_pattern(|| cmd!(shell, "{ours}")),
+            Some([0.45, 0.45, 0.45, 0.45, 0.45, 0.6]),
+        ),
         (
             "profiled, `exact`",
-            figures(cmd!(shell, "{ours}").env("PROFILED_TIMING", "exact")),
+            each_pattern(|| cmd!(shell, "{ours}").env("PROFILED_TIMING", "exact")),
             Some([1.1; 6]),
         ),
-        ("profiled, `cuda` and no driver", figures(cmd!(shell, "{with_cuda}")), None),
+        ("profiled, `cuda` and no driver", each_pattern(|| cmd!(shell, "{with_cuda}")), None),
         (
             "profiled, filtered out",
-            figures(cmd!(shell, "{ours}").env("PROFILED_FILTER", "-*")),
+            each_pattern(|| cmd!(shell, "{ours}").env("PROFILED_FILTER", "-*")),
             None,
         ),
     ];
@@ -47,13 +62,14 @@ pub fn regions(shell: &Shell) -> Result<()> {
         let program = build(shell, "peers", peer, "")?;
         results.push((
             peer,
-            figures(cmd!(shell, "{program}").env("HOTPATH_METRICS_SERVER_OFF", "1")),
+            each_pattern(|| cmd!(shell, "{program}").env("HOTPATH_METRICS_SERVER_OFF", "1")),
             None,
         ));
     }
     results.push(("AMReX TinyProfiler", amrex(shell), None));
 
-    let floor = figures(cmd!(shell, "{ours}"))?["floor"];
+    let floors = (0..5).map(|_| Ok(figures(cmd!(shell, "{ours}"))?["floor"]));
+    let floor = median(floors.collect::<Result<_>>()?);
     println!("One region, in floors. The floor, two bare counter reads, is {floor:.1} ns.\n");
     println!(
         "| profiler | flat | 8 deep | 8 parents | 4 labels | 2 threads | 64 siblings | peak MiB |\n|---|{}",

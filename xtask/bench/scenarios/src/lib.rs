@@ -48,12 +48,13 @@ pub fn memory_mib(field: &str) -> f64 {
     line.split_whitespace().nth(1).and_then(|kib| kib.parse::<f64>().ok()).expect("a size") / 1024.0
 }
 
-/// Defines `fn $name(regions, after_batch)`, which gives the time for one region in each pattern.
+/// Defines `fn $name(regions, after_batch)`, which gives the time for one region in the pattern that
+/// the program's argument names. Each gets a process, since some profilers slow as they fill memory.
 /// `$region!("name")` and `$labelled!(index)` open a region until the end of the block.
 #[macro_export]
 macro_rules! patterns {
     ($name:ident, $region:ident, $labelled:ident) => {
-        fn $name(regions: u64, after_batch: fn()) -> [(&'static str, f64); 6] {
+        fn $name(regions: u64, after_batch: fn()) -> f64 {
             $crate::__functions!($region, leaf => {}; deep1 => deep2(); deep2 => deep3(); deep3 => deep4();
                 deep4 => deep5(); deep5 => deep6(); deep6 => deep7(); deep7 => deep8(); deep8 => {};
                 p0 => leaf(); p1 => leaf(); p2 => leaf(); p3 => leaf();
@@ -71,17 +72,17 @@ macro_rules! patterns {
                 $crate::time(1, |_| { work(calls); after_batch() }) / (calls * per_call) as f64
             };
             let flat = |calls| (0..calls).for_each(|_| leaf());
-            [
-                ("flat", each(1, &flat)),
-                ("deep", each(8, &|calls| (0..calls).for_each(|_| deep1()))),
-                ("parents", each(16, &|calls| (0..calls).for_each(|_| { p0(); p1(); p2(); p3(); p4(); p5(); p6(); p7() }))),
-                ("labels", each(1, &|calls| (0..calls).for_each(|call| labelled($crate::black_box(call % 4))))),
-                ("threads", std::thread::scope(|scope| {
+            match std::env::args().nth(1).as_deref() {
+                Some("deep") => each(8, &|calls| (0..calls).for_each(|_| deep1())),
+                Some("parents") => each(16, &|calls| (0..calls).for_each(|_| { p0(); p1(); p2(); p3(); p4(); p5(); p6(); p7() })),
+                Some("labels") => each(1, &|calls| (0..calls).for_each(|call| labelled($crate::black_box(call % 4)))),
+                Some("threads") => std::thread::scope(|scope| {
                     let threads = [(); 2].map(|()| scope.spawn(|| each(1, &flat)));
                     threads.map(|thread| thread.join().expect("no panic")).into_iter().fold(0.0, f64::max)
-                })),
-                ("siblings", each(64, &|calls| (0..calls).for_each(|_| siblings()))),
-            ]
+                }),
+                Some("siblings") => each(64, &|calls| (0..calls).for_each(|_| siblings())),
+                _ => each(1, &flat),
+            }
         }
     };
 }
@@ -117,11 +118,9 @@ macro_rules! nothing {
 
 patterns!(bare, nothing, nothing);
 
-/// Prints what a region adds in each pattern, and the floor as this process sees it.
-pub fn report(with_regions: [(&str, f64); 6]) {
+/// Prints what a region adds, and the floor as this process sees it.
+pub fn report(with_regions_ns: f64) {
     print("peak", memory_mib("VmHWM"));
     print("floor", floor());
-    for ((pattern, ns), (_, bare_ns)) in with_regions.into_iter().zip(bare(30_000_000, || {})) {
-        print(pattern, ns - bare_ns);
-    }
+    print("region", with_regions_ns - bare(30_000_000, || {}));
 }

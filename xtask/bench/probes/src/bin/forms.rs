@@ -35,7 +35,7 @@ fn regions() {
         "string label" => { region!("a", by(species = black_box(["ion", "electron", "photon", "dust"])[call as usize % 4])); }
         "long string label" => { region!("a", by(name = black_box("core::result::Result<alloc::vec::Vec<f64>, std::io::Error>"))); }
         "four labels" => { region!("a", by(a = call % 2, b = 1, c = black_box(2), d = true)); }
-        "1,000 label values" => { region!("a", by(id = call % 1000)); }
+        "1,000 label values, each too rare to turn hot" => { region!("a", by(id = call % 1000)); }
         "work counters" => { region!("a", items = call, bytes = 8, flops = 2); }
         "work!" => { region!("a"); work!(items = call); }
         "start!" => { start!("a").stop(); }
@@ -130,9 +130,11 @@ fn self_test() {
                 "allreduce",
                 "wait",
             ]
-            .into_iter().for_each(|name| comm::op(black_box(name)).stop());
+            .into_iter()
+            .for_each(|name| comm::op(black_box(name)).stop());
             ["send", "async send", "recv"]
-                .into_iter().for_each(|name| comm::op(black_box(name)).peer(1).bytes(64).tag(round).stop());
+                .into_iter()
+                .for_each(|name| comm::op(black_box(name)).peer(1).bytes(64).tag(round).stop());
         }
     };
     print("self-test", time(4, chunk) / 10_000.0);

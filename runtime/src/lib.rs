@@ -67,6 +67,8 @@ mod clock;
 pub mod settings;
 #[cfg(feature = "profile")]
 mod shared;
+#[cfg(any(feature = "profile", feature = "cli"))]
+mod sorting;
 mod values;
 
 pub use api::allocator::CountingAllocator;

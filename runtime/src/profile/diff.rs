@@ -1,6 +1,7 @@
 //! Compares the runs of two versions, path by path.
 
 use super::{Key, Profile, RowId, Stats, TreeBuilder};
+use crate::sorting::Sorting;
 use std::mem::take;
 
 /// To fail a gate, a path must add this part of the whole run, and this much time.
@@ -128,7 +129,7 @@ impl Diff {
                 change.ran[side] = true;
             }
         }
-        changes.sort_by(|a, b| b.own.change().abs().total_cmp(&a.own.change().abs()));
+        changes.largest_first(|each| each.own.change().abs());
         union.paths = tree.rows;
         Diff { union, runs, wall, changes }
     }

@@ -2,6 +2,7 @@
 
 use super::outline::Outline;
 use super::{SiteId, Work};
+use crate::sorting::Sorting;
 
 /// Times are thread time, summed over threads and ranks.
 #[derive(Clone, Debug, Default)]
@@ -51,7 +52,7 @@ pub fn flatten(outline: &Outline) -> Vec<Line> {
         }
     }
     let mut lines: Vec<Line> = lines.into_iter().flatten().collect();
-    lines.sort_by(|a, b| b.self_ns.total_cmp(&a.self_ns));
+    lines.largest_first(|each| each.self_ns);
     lines
 }
 

@@ -2,7 +2,8 @@
 
 use super::Work;
 use super::outline::Outline;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use crate::sorting::{Sorting, combine_by_key};
+use std::collections::HashMap;
 
 /// Everything that ran under one value of a label, and not under a nested other value.
 #[derive(Clone, Debug, Default)]
@@ -13,14 +14,16 @@ pub struct Group<'a> {
     /// Elapsed time, summed over ranks.
     pub wall_ns: f64,
     pub thread_ns: f64,
-    /// By unit.
-    pub work: BTreeMap<Option<&'a str>, Work>,
+    /// Items by their unit, and last the work that has none.
+    pub work: Vec<(Option<&'a str>, Work)>,
 }
 
 /// Sorted by label, then by value, with numbers in numeric order.
 pub fn groups<'a>(outline: &Outline<'a>) -> Vec<Group<'a>> {
     let keys = outline.rows.iter().flat_map(|row| &row.key.labels);
-    let labels: BTreeSet<&str> = keys.map(|(label, _)| label.as_str()).collect();
+    let mut labels: Vec<&str> = keys.map(|(label, _)| label.as_str()).collect();
+    labels.dedup();
+    combine_by_key(&mut labels, |&label| label, |_, _| {});
     labels.into_iter().flat_map(|label| groups_of(outline, label)).collect()
 }
 
@@ -60,13 +63,20 @@ fn groups_of<'a>(outline: &Outline<'a>, label: &'a str) -> Vec<Group<'a>> {
             let counted = (stats.unit.as_deref(), Work { items, ..Work::default() });
             for (unit, work) in [counted, (None, Work { items: None, bytes, flops })] {
                 if work.is_declared() {
-                    group.work.entry(unit).or_default().add(work);
+                    group.work.push((unit, work));
                 }
             }
         }
         states.push(state);
     }
-    groups.iter_mut().for_each(|group| group.wall_ns = group.wall_ns.max(0.0));
-    groups.sort_by_cached_key(|group| (group.value.parse::<i128>().ok(), group.value));
+    for group in &mut groups {
+        group.wall_ns = group.wall_ns.max(0.0);
+        combine_by_key(
+            &mut group.work,
+            |&(unit, _)| (unit.is_none(), unit),
+            |first, later| first.1.add(later.1),
+        );
+    }
+    groups.order_by_key(|group| (group.value.parse::<i128>().ok(), group.value));
     groups
 }

@@ -1,19 +1,12 @@
 //! Joins profiles. Sites and paths are matched by identity, so their order does not matter.
 
-use super::{Identity, Phase, Profile, Rank, Run, Site, SiteId, Traffic, Tree, TreeBuilder};
+use super::{
+    Bucket, Identity, Join, Phase, Profile, Rank, Run, Site, SiteId, Steps, Traffic, Tree,
+    TreeBuilder,
+};
+use crate::sorting::{Sorting, combine_by_key};
 use std::collections::HashMap;
 use std::mem::take;
-
-/// How two measurements relate, which decides what their elapsed time is together.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Join {
-    /// One after the other, as in a restart: times add up.
-    InTurn,
-    /// At once in one process: the busier counts.
-    Threads,
-    /// At once in several processes: their spread is kept.
-    Ranks,
-}
 
 impl Profile {
     pub fn merge(&mut self, mut other: Profile, join: Join) {
@@ -44,14 +37,12 @@ impl Profile {
         }
         self.run.merge(other.run);
         self.ranks.extend(other.ranks);
-        self.ranks.sort_by_key(|rank| (rank.rank, rank.started_ns));
-        self.ranks.dedup_by(|later, first| {
-            let restarted = later.rank == first.rank;
-            if restarted {
-                first.go_on_with(take(later));
-            }
-            restarted
-        });
+        self.ranks.order_by_key(|rank| rank.started_ns);
+        combine_by_key(
+            &mut self.ranks,
+            |rank| rank.rank,
+            |first, later| first.go_on_with(take(later)),
+        );
     }
 
     /// Adds the sites that we lack, and returns our index for each.
@@ -84,7 +75,7 @@ impl Run {
             self.meta.entry(key).or_insert(value);
         }
         self.warnings.extend(other.warnings);
-        self.warnings.sort();
+        self.warnings.order_by(Ord::cmp);
         self.warnings.dedup();
     }
 }
@@ -117,5 +108,53 @@ impl Rank {
             timeline.marks.extend(more.marks);
             timeline.marks_left_out = timeline.marks_left_out.saturating_add(more.marks_left_out);
         }
+    }
+}
+
+impl Bucket {
+    fn merge(&mut self, other: Bucket, join: Join) {
+        (self.steps, self.wall_ns) = match join {
+            Join::InTurn => {
+                (self.steps.saturating_add(other.steps), self.wall_ns.saturating_add(other.wall_ns))
+            }
+            Join::Threads | Join::Ranks => {
+                (self.steps.max(other.steps), self.wall_ns.max(other.wall_ns))
+            }
+        };
+        self.entries.extend(other.entries);
+        self.tidy();
+    }
+}
+
+impl Steps {
+    fn width(&self) -> u64 {
+        self.buckets.first().map_or(0, |bucket| bucket.steps)
+    }
+
+    /// Joins the buckets in pairs.
+    fn coarsen(&mut self) {
+        let mut old = std::mem::take(&mut self.buckets).into_iter();
+        while let Some(mut first) = old.next() {
+            first.merge(old.next().unwrap_or_default(), Join::InTurn);
+            self.buckets.push(first);
+        }
+    }
+
+    fn merge(&mut self, mut other: Steps, join: Join) {
+        other.buckets.iter_mut().for_each(Bucket::tidy);
+        if join == Join::InTurn {
+            return self.buckets.extend(other.buckets);
+        }
+        while self.width() < other.width() && self.buckets.len() > 1 {
+            self.coarsen();
+        }
+        while other.width() < self.width() && other.buckets.len() > 1 {
+            other.coarsen();
+        }
+        self.buckets.resize_with(self.buckets.len().max(other.buckets.len()), Bucket::default);
+        self.buckets
+            .iter_mut()
+            .zip(other.buckets)
+            .for_each(|(ours, theirs)| ours.merge(theirs, join));
     }
 }

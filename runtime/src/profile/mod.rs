@@ -1,6 +1,8 @@
 //! The profile: plain data, shared by the running program and the command. The field names are
 //! the file format, which `docs/format.md` describes.
 
+#[cfg(any(feature = "cli", test))]
+pub mod check;
 #[cfg(feature = "cli")]
 pub mod diff;
 pub mod file;
@@ -9,6 +11,7 @@ pub mod flat;
 mod focus;
 pub mod json;
 pub mod labels;
+#[cfg(any(feature = "cli", feature = "mpi", test))]
 mod merge;
 pub mod outline;
 #[cfg(feature = "mpi")]
@@ -17,8 +20,7 @@ mod stats;
 mod steps;
 mod tree;
 
-pub use merge::Join;
-pub use stats::{RankStats, Spread, Stats, Sum, Work};
+pub use stats::{Join, RankStats, Spread, Stats, Sum, Work};
 pub use steps::{Bucket, Entry, Steps};
 pub use tree::{Fold, Key, Row, RowId, SiteId, Tree, TreeBuilder};
 
@@ -210,6 +212,7 @@ impl Profile {
     }
 
     /// Calls `visit` on each reference to a row of `paths` from outside the tree.
+    #[cfg(any(feature = "cli", feature = "mpi", test))]
     fn each_reference(&mut self, mut visit: impl FnMut(&mut RowId)) {
         for rank in &mut self.ranks {
             rank.stops.iter_mut().for_each(|stop| visit(&mut stop.path));

@@ -1,6 +1,7 @@
 //! A tree with the links and orders that reading it needs.
 
 use super::{Row, RowId, Stats, Tree};
+use crate::sorting::Sorting;
 use std::collections::HashMap;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -45,8 +46,8 @@ impl<'a> Outline<'a> {
             depth.push(row.key.parent.map_or(0, |parent| depth[parent] + 1));
         }
         let weights: Vec<f64> = rows.iter().map(|row| order.weight(&row.stats)).collect();
-        for siblings in &mut children {
-            siblings.sort_by(|&a, &b| weights[b].total_cmp(&weights[a]));
+        for siblings in children.iter_mut().filter(|siblings| siblings.len() > 1) {
+            siblings.largest_first(|&id| weights[id]);
         }
 
         let (mut preorder, mut outer_call) =

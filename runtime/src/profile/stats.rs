@@ -1,6 +1,7 @@
 //! The figures of one row, and how two sets of them combine.
 
-use super::{DETAILED_RANKS, Join, json};
+use super::{DETAILED_RANKS, json};
+use crate::sorting::combine_by_key;
 use serde::{Deserialize, Serialize};
 
 /// Nanoseconds or operations summed over a large job do not fit in 64 bits. Sums are integers so
@@ -9,6 +10,17 @@ pub type Sum = u128;
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
+}
+
+/// How two measurements relate, which decides what their elapsed time is together.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Join {
+    /// One after the other, as in a restart: times add up.
+    InTurn,
+    /// At once in one process: the busier counts.
+    Threads,
+    /// At once in several processes: their spread is kept.
+    Ranks,
 }
 
 /// `None` means "not measured".
@@ -185,17 +197,16 @@ impl Stats {
         let complete =
             detail.len() + more.len() == self.wall.ranks as usize + other.wall.ranks as usize;
         detail.extend(more);
-        detail.sort_by_key(|figures| figures.rank);
-        detail.dedup_by(|later, first| {
-            let same = later.rank == first.rank;
-            if same {
+        combine_by_key(
+            &mut detail,
+            |figures| figures.rank,
+            |first, later| {
                 add(&mut first.calls, later.calls);
                 add(&mut first.total_ns, later.total_ns);
                 add(&mut first.self_ns, later.self_ns);
                 first.wall_ns = first.wall_ns.saturating_add(later.wall_ns);
-            }
-            same
-        });
+            },
+        );
         let each = detail.iter().map(|figures| Spread::of(figures.rank, figures.wall_ns));
         let exact = each.fold(Spread::default(), |all, one| all.join(one, Join::Ranks));
         let wall = if complete { exact } else { rough };

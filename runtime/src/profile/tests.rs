@@ -156,7 +156,7 @@ fn every_rank_reaches_the_root_once() {
 }
 
 fn read(text: &str) -> Result<Profile, String> {
-    serde_json::from_str(text).map_err(|error| error.to_string()).and_then(file::check)
+    serde_json::from_str(text).map_err(|error| error.to_string()).and_then(check::check)
 }
 
 fn written(profile: &Profile) -> String {
@@ -266,7 +266,7 @@ fn levels_leave_out_nested_levels_and_count_work_once() {
     ]);
     let outline = Outline::new(&rows, Order::Total);
     let figures = |group: &labels::Group| {
-        (group.value.to_owned(), group.wall_ns, group.thread_ns, group.work[&None].items)
+        (group.value.to_owned(), group.wall_ns, group.thread_ns, group.work[0].1.items)
     };
     let groups: Vec<_> = labels::groups(&outline).iter().map(figures).collect();
     assert_eq!(groups, [("0".into(), 30.0, 30.0, Some(50)), ("1".into(), 75.0, 75.0, Some(400))]);

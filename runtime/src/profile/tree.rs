@@ -1,6 +1,6 @@
 //! The call paths of a profile.
 
-use super::{Join, Stats};
+use super::Stats;
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 
@@ -43,11 +43,6 @@ pub struct TreeBuilder {
 }
 
 impl TreeBuilder {
-    pub fn new(rows: Tree) -> Self {
-        let index = rows.iter().enumerate().map(|(id, row)| (row.key.clone(), id)).collect();
-        TreeBuilder { rows, index }
-    }
-
     /// The row with this key, which starts empty.
     pub fn row(&mut self, key: Key) -> RowId {
         *self.index.entry(key).or_insert_with_key(|key| {
@@ -55,9 +50,17 @@ impl TreeBuilder {
             self.rows.len() - 1
         })
     }
+}
+
+#[cfg(any(feature = "cli", feature = "mpi", test))]
+impl TreeBuilder {
+    pub fn new(rows: Tree) -> Self {
+        let index = rows.iter().enumerate().map(|(id, row)| (row.key.clone(), id)).collect();
+        TreeBuilder { rows, index }
+    }
 
     /// Adds a tree whose sites are ours by way of `sites`, and returns where its rows went.
-    pub fn merge(&mut self, other: Tree, sites: &[SiteId], join: Join) -> Vec<RowId> {
+    pub fn merge(&mut self, other: Tree, sites: &[SiteId], join: super::Join) -> Vec<RowId> {
         let mut ids: Vec<RowId> = Vec::with_capacity(other.len());
         for Row { key, stats } in other {
             let id = self.row(Key {

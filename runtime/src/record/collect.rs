@@ -12,6 +12,7 @@ use crate::clock::{self, Cycles};
 use crate::profile::{
     self, Identity, Join, Key, Kind, Profile, RowId, SiteId, Spread, Stats, Tree, TreeBuilder, Work,
 };
+use crate::sorting::Sorting;
 use std::collections::HashMap;
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
@@ -318,7 +319,7 @@ impl Collector {
                 message: call.message,
             });
         }
-        spans.sort_by_key(|span| (span.start_ns, !span.duration_ns, span.path));
+        spans.order_by_key(|span| (span.start_ns, !span.duration_ns, span.path));
         let hot_calls: u64 =
             lane.nodes().filter_map(|node| Some(node.hot.get()?.calls.get())).sum();
         let (left_out, shortest_ns) =

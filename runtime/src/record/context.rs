@@ -84,8 +84,7 @@ impl Lane {
         let suspend =
             |node| Suspended { node, progress: call::close(self, node), serial: node.serial.get() };
         let suspended = displaced.map(suspend).collect();
-        let (anchor, serial) = (self.anchor(kept, place, entry), self.serial.get() + 1);
-        self.serial.set(serial);
+        let (anchor, serial) = (self.anchor(kept, place, entry), self.next_serial());
         self.set_current(anchor);
         workers::note_boundary(self, anchor);
         let switch = Switch {

@@ -33,31 +33,37 @@ pub struct Guard {
     back: &'static Node,
 }
 
+/// Makes the compiler lay out the other branch as the straight path.
+#[cold]
+#[inline(always)]
+fn unlikely() {}
+
 #[inline(always)]
 pub fn enter<const N: usize>(site: &'static Site, labels: [Value; N], start: Start) -> Guard {
     let (lane, key) = (Lane::own(), key(&labels));
     let parent = lane.current();
     let node = parent.children.first_try(site, key);
     if node.is_for(site, key, &labels) {
-        enter_node(lane, node, parent)
-    } else if site.is_ignored() {
-        Guard::nothing()
-    } else {
-        // The copy keeps the labels in registers unless this branch is taken.
-        enter_missed(site, key, &labels.map(|label| label), start)
+        return enter_node(lane, node, parent);
     }
+    unlikely();
+    if site.is_ignored() {
+        return Guard::nothing();
+    }
+    // The copy keeps the labels in registers unless we get here.
+    enter_missed(site, key, &{ labels }, start)
 }
 
 #[inline(always)]
 fn enter_node(lane: &'static Lane, node: &'static Node, back: &'static Node) -> Guard {
     let calls = node.calls.get().wrapping_add(1);
-    if calls < node.hot_until.get() && clock::tick_mark() == lane.mark.get() {
-        node.calls.set(calls);
-        lane.set_current(node);
-        Guard { tagged: node, back }
-    } else {
-        Guard { tagged: enter_precisely(lane, node), back }
+    if calls >= node.hot_until.get() || clock::tick_mark() != lane.mark.get() {
+        unlikely();
+        return Guard { tagged: enter_precisely(lane, node), back };
     }
+    node.calls.set(calls);
+    lane.set_current(node);
+    Guard { tagged: node, back }
 }
 
 // These are `extern "C"` so that they cannot unwind, which spares each site a landing pad.
@@ -94,6 +100,7 @@ impl Drop for Guard {
         if ptr::eq(lane.current(), self.tagged) && clock::tick_mark() == lane.mark.get() {
             lane.set_current(self.back);
         } else {
+            unlikely();
             exit_precisely(lane, self.tagged);
         }
     }
@@ -158,37 +165,52 @@ impl Guard {
 
 /// A region that the program ends, perhaps out of order and perhaps never.
 pub struct ByHand {
-    guard: ManuallyDrop<Guard>,
+    tagged: *const Node,
+    back: &'static Node,
     serial: u64,
 }
 
 impl ByHand {
     #[inline(always)]
-    pub(crate) fn guard(&self) -> &Guard {
-        &self.guard
+    pub fn new(guard: Guard) -> Self {
+        let serial = guard.open_node().map_or(0, |node| {
+            let serial = Lane::own().next_serial();
+            node.serial.set(serial);
+            serial
+        });
+        let Guard { tagged, back } = *ManuallyDrop::new(guard);
+        ByHand { tagged, back, serial }
     }
 
     #[inline(always)]
-    pub fn new(guard: Guard) -> Self {
-        let serial = guard.open_node().map_or(0, |node| {
-            let lane = Lane::own();
-            lane.serial.set(lane.serial.get() + 1);
-            node.serial.set(lane.serial.get());
-            lane.serial.get()
-        });
-        ByHand { guard: ManuallyDrop::new(guard), serial }
+    pub(crate) fn guard(&self) -> ManuallyDrop<Guard> {
+        ManuallyDrop::new(Guard { tagged: self.tagged, back: self.back })
     }
 }
 
 impl Drop for ByHand {
     #[inline(always)]
     fn drop(&mut self) {
-        let Some(node) = self.guard.open_node() else { return };
-        if ptr::eq(Lane::own().current(), node) && node.serial.get() == self.serial {
-            // SAFETY: this is the guard's only drop.
-            unsafe { ManuallyDrop::drop(&mut self.guard) }
+        let (lane, node) = (Lane::own(), Lane::own().current());
+        if ptr::eq(node, self.tagged)
+            && node.serial.get() == self.serial
+            && clock::tick_mark() == lane.mark.get()
+        {
+            lane.set_current(self.back);
         } else {
-            nesting::end(node, Some(self.serial));
+            unlikely();
+            exit_by_hand(lane, self.tagged, self.serial);
         }
+    }
+}
+
+#[inline(never)]
+#[allow(improper_ctypes_definitions)]
+extern "C" fn exit_by_hand(lane: &'static Lane, tagged: *const Node, serial: u64) {
+    let (node, is_open) = (untag(tagged), tagged.addr() & EXIT_BITS != Exit::Nothing as usize);
+    if ptr::eq(lane.current(), node) && node.serial.get() == serial {
+        exit_precisely(lane, tagged);
+    } else if is_open {
+        nesting::end(node, Some(serial));
     }
 }

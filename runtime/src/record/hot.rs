@@ -9,6 +9,7 @@ use crate::clock::{self, Cycles};
 use crate::profile::Kind;
 use crate::settings::Timing;
 use crate::shared::Counter;
+use crate::sorting::median;
 use std::cell::RefCell;
 
 /// A path turns hot after this many calls that average less than `TINY_NS`.
@@ -87,13 +88,14 @@ pub fn review(lane: &Lane, node: &'static Node) {
 impl Hot {
     fn new(lane: &Lane, node: &'static Node) -> Option<&'static Hot> {
         let (tick_ns, ns_per_cycle) = (clock::tick_ns()?, clock::ns_per_cycle());
-        let mut readings = [(); 33].map(|()| {
+        let readings = [(); 33].map(|()| {
             let before = clock::now_fenced();
             clock::now_fenced().saturating_sub(before)
         });
-        readings.sort_unstable();
-        // The mean of the middle ones, since a counter may move in coarse steps.
-        let reading = readings[4..28].iter().sum::<u64>() as f64 / 24.0 * ns_per_cycle;
+        // A mean, since a counter may move in coarse steps, but not of those that were interrupted.
+        let longest = 2 * median(&readings) + 1;
+        let usual = readings.iter().filter(|&&reading| reading <= longest);
+        let reading = usual.clone().sum::<u64>() as f64 / usual.count() as f64 * ns_per_cycle;
         let state = RefCell::new(State {
             estimator: Estimator::new(tick_ns as f64, reading),
             ns_per_cycle,

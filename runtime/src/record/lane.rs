@@ -37,7 +37,7 @@ pub struct Lane {
     /// Set by a worker whose choice of a parent depends on where this thread is.
     pub observed: AtomicBool,
     pub log: Link<Log>,
-    pub serial: Cell<u64>,
+    serial: Cell<u64>,
     /// The details of the call that is about to end, for the log.
     pub message: Cell<[u64; 2]>,
     pub messages_sent: Cell<u64>,
@@ -148,6 +148,12 @@ impl Lane {
         let length = node.stop_watch(clock::now());
         self.log.get().inspect(|log| log.add(self, node, length));
         length
+    }
+
+    #[inline(always)]
+    pub fn next_serial(&self) -> u64 {
+        self.serial.set(self.serial.get() + 1);
+        self.serial.get()
     }
 
     pub fn owner(&self) -> Owner {

@@ -53,14 +53,14 @@ pub struct Node {
     pub calls: Counter,
     /// Calls below this number are timed by the tick, with nothing else to do; 0 unless hot.
     pub hot_until: Cell<u64>,
-    pub labels: &'static [Value<'static>],
+    /// The call at which to look again at which clock suits the path; 0 while it is hot.
+    pub review_at: Cell<u64>,
 
+    pub labels: &'static [Value<'static>],
     pub watch: Stopwatch,
     /// When the open call would have begun, had it never been suspended.
     pub began: Counter,
     pub longest: Counter,
-    /// The call at which to look again at which clock suits the path; 0 while it is hot.
-    pub review_at: Cell<u64>,
     /// What is current after a call.
     pub back: &'static Node,
     pub next: Link<Node>,
@@ -144,7 +144,25 @@ impl Node {
 
     #[inline(always)]
     pub fn is_for(&self, site: &Site, key: u64, labels: &[Value]) -> bool {
-        ptr::eq(self.site, site) && self.key == key && (is_exact(labels) || self.labels == labels)
+        ptr::eq(self.site, site) && self.key == key && (is_exact(labels) || self.has_labels(labels))
+    }
+
+    /// Unlike `==` on slices, this is inlined, so that the site's own label types are known.
+    #[inline(always)]
+    fn has_labels(&self, labels: &[Value]) -> bool {
+        let Some(own) = self.labels.get(..labels.len()) else { return false };
+        for at in 0..labels.len() {
+            let is_same = match (labels[at], &own[at]) {
+                (Value::Integer(a), own) => matches!(*own, Value::Integer(b) if a == b),
+                (Value::Bool(a), own) => matches!(*own, Value::Bool(b) if a == b),
+                (Value::Text(a), own) => matches!(*own, Value::Text(b) if a == b),
+                (other, own) => other == *own,
+            };
+            if !is_same {
+                return false;
+            }
+        }
+        true
     }
 
     /// Whether its next call will be timed by the tick.

@@ -4,6 +4,7 @@ use super::key::SPREAD_SITES;
 use super::naming;
 use crate::profile::{self, Kind};
 use crate::settings::{Settings, Timing};
+use crate::sorting::Sorting;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU8, AtomicU64};
@@ -104,7 +105,7 @@ pub fn configure(settings: Settings) -> Vec<String> {
     listed().for_each(|site| _ = site.status());
     let sites: Vec<profile::Site> = listed().map(Site::describe).collect();
     let mut names: Vec<&str> = sites.iter().map(|site| site.name.as_str()).collect();
-    names.sort_unstable();
+    names.order_by(Ord::cmp);
     names.dedup();
     let more = if names.len() > 12 { ", …; PROFILED_REPORT=sites shows more" } else { "" };
     let choices = names[..names.len().min(12)].join(", ");

@@ -3,6 +3,7 @@
 use super::ledger::{Field, read_into};
 use super::node::Node;
 use crate::clock::Cycles;
+use crate::sorting::combine_by_key;
 
 /// At this many, neighbours are joined in pairs.
 const MAX_BUCKETS: usize = 1024;
@@ -133,18 +134,17 @@ impl Series {
 fn join(buckets: &[Bucket]) -> Bucket {
     let mut shares: Vec<Share> =
         buckets.iter().flat_map(|bucket| &bucket.shares).copied().collect();
-    shares.sort_by_key(|share| std::ptr::from_ref(share.node));
-    shares.dedup_by(|later, first| {
-        let same = std::ptr::eq(later.node, first.node);
-        if same {
+    combine_by_key(
+        &mut shares,
+        |share| std::ptr::from_ref(share.node),
+        |first, later| {
             first
                 .sums
                 .iter_mut()
                 .zip(later.sums)
                 .for_each(|(sum, more)| *sum = sum.saturating_add(more));
-        }
-        same
-    });
+        },
+    );
     let total = |field: fn(&Bucket) -> u64| buckets.iter().map(field).sum();
     Bucket { steps: total(|bucket| bucket.steps), cycles: total(|bucket| bucket.cycles), shares }
 }

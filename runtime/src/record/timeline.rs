@@ -7,6 +7,7 @@ use super::node::{Node, TOP};
 use crate::clock::{self, Cycles};
 use crate::profile::{Mark, MarkKind, Message};
 use crate::shared::{Counter, Link};
+use crate::sorting::median;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -117,7 +118,7 @@ impl Log {
             .iter_mut()
             .zip(self.calls().step_by(509))
             .for_each(|(length, call)| *length = call.length);
-        let (too_short, mut kept) = (*sample.select_nth_unstable(127).1, 0);
+        let (too_short, mut kept) = (median(&sample), 0);
         for Call { node, start, length, message } in self.calls() {
             if length <= too_short {
                 self.left_out.add(1);

@@ -3,6 +3,7 @@
 use crate::profile::flat::Line;
 use crate::profile::{Kind, Profile, SiteId};
 use crate::report::units::fraction;
+use crate::sorting::Sorting;
 
 /// A site is too hot to time if it alone costs this part of the run…
 const COSTLY_SHARE: f64 = 0.001;
@@ -35,6 +36,6 @@ pub fn costly_sites(profile: &Profile, lines: &[Line]) -> Vec<Costly> {
         share: fraction(line.cost_ns, profile.wall_ns()),
     };
     let mut costly: Vec<Costly> = lines.iter().filter(is_costly).map(describe).collect();
-    costly.sort_by(|a, b| b.share.total_cmp(&a.share));
+    costly.largest_first(|each| each.share);
     costly
 }

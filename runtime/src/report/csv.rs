@@ -3,7 +3,6 @@
 use super::Names;
 use crate::profile::outline::{Order, Outline};
 use crate::profile::{Kind, Profile, Sum};
-use std::io;
 
 const PATH_COLUMNS: [&str; 26] = [
     "id",
@@ -52,6 +51,18 @@ fn number(value: Option<Sum>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
 
+/// With `csv-core`, since the `csv` crate would add a tenth to every user's build.
+fn write_record(out: &mut Vec<u8>, cells: &[String]) {
+    let (mut writer, mut end) = (csv_core::Writer::new(), out.len());
+    out.resize(end + cells.iter().map(|cell| 2 * cell.len() + 4).sum::<usize>(), 0);
+    for (at, cell) in cells.iter().enumerate() {
+        end += if at > 0 { writer.delimiter(&mut out[end..]).1 } else { 0 };
+        end += writer.field(cell.as_bytes(), &mut out[end..]).2;
+    }
+    end += writer.terminator(&mut out[end..]).1;
+    out.truncate(end);
+}
+
 /// Each row's place in the file.
 fn ids(outline: &Outline) -> Vec<usize> {
     let mut ids = vec![0; outline.rows.len()];
@@ -59,11 +70,11 @@ fn ids(outline: &Outline) -> Vec<usize> {
     ids
 }
 
-pub fn paths(profile: &Profile, out: &mut Vec<u8>) -> io::Result<()> {
+pub fn paths(profile: &Profile, out: &mut Vec<u8>) {
     let (outline, names) = (Outline::new(&profile.paths, Order::Total), Names::new(profile));
-    let (ids, mut csv) = (ids(&outline), csv::Writer::from_writer(out));
+    let ids = ids(&outline);
     let counts_memory = profile.ranks.iter().any(|rank| rank.peak.is_some());
-    csv.write_record(&PATH_COLUMNS.map(String::from)[..])?;
+    out.extend((PATH_COLUMNS.join(",") + "\n").as_bytes());
     for &row in &outline.preorder {
         let (key, stats) = (&profile.paths[row].key, &profile.paths[row].stats);
         let (site, wall) = (&profile.sites[key.site], stats.wall);
@@ -100,17 +111,16 @@ pub fn paths(profile: &Profile, out: &mut Vec<u8>) -> io::Result<()> {
             number(counts_memory.then_some(stats.allocations)),
             number(counts_memory.then_some(stats.allocated_bytes)),
         ];
-        csv.write_record(&record[..])?;
+        write_record(out, &record);
     }
-    csv.flush()
 }
 
 /// One line for each bucket and path. `id` is the path's in the `.csv`.
-pub fn steps(profile: &Profile, out: &mut Vec<u8>) -> io::Result<()> {
+pub fn steps(profile: &Profile, out: &mut Vec<u8>) {
     let (outline, names) = (Outline::new(&profile.paths, Order::Total), Names::new(profile));
-    let (ids, mut csv) = (ids(&outline), csv::Writer::from_writer(out));
+    let ids = ids(&outline);
     let mut paths: Vec<Option<String>> = vec![None; profile.paths.len()];
-    csv.write_record(&STEP_COLUMNS.map(String::from)[..])?;
+    out.extend((STEP_COLUMNS.join(",") + "\n").as_bytes());
     let mut first: u64 = 0;
     for bucket in &profile.steps.buckets {
         for entry in &bucket.entries {
@@ -129,9 +139,8 @@ pub fn steps(profile: &Profile, out: &mut Vec<u8>) -> io::Result<()> {
                 number(entry.work.bytes),
                 number(entry.work.flops),
             ];
-            csv.write_record(&record[..])?;
+            write_record(out, &record);
         }
         first = first.saturating_add(bucket.steps);
     }
-    csv.flush()
 }

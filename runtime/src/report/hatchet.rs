@@ -23,17 +23,17 @@ pub fn write(profile: &Profile, out: &mut Vec<u8>) -> io::Result<()> {
         ("date", run.date.clone()),
         ("host", host),
     ];
-    let mut metadata: BTreeMap<String, &String> =
-        facts.iter().map(|(key, value)| (key.to_string(), value)).collect();
+    let mut metadata: BTreeMap<String, String> = BTreeMap::new();
+    facts.into_iter().for_each(|(key, value)| _ = metadata.insert(key.to_owned(), value));
     for (key, value) in &run.meta {
         let is_taken = RESERVED.contains(&key.as_str()) || key == "mpi.world.size";
-        metadata.insert(if is_taken { format!("meta.{key}") } else { key.clone() }, value);
+        metadata.insert(if is_taken { format!("meta.{key}") } else { key.clone() }, value.clone());
     }
 
     write!(out, "{HEAD},\n\"mpi.world.size\":{}", profile.ranks.len())?;
-    for (key, value) in metadata {
+    for (key, value) in &metadata {
         out.extend(b",\n");
-        json::write(out, &key)?;
+        json::write(out, key)?;
         out.push(b':');
         json::write(out, value)?;
     }

@@ -64,8 +64,8 @@ pub fn render(profile: &Profile, format: Format, options: &Options) -> io::Resul
     match format {
         Format::Json => file::write(profile, &mut out)?,
         Format::Text => out = text(profile, options).into_bytes(),
-        Format::Csv => csv::paths(profile, &mut out)?,
-        Format::StepsCsv => csv::steps(profile, &mut out)?,
+        Format::Csv => csv::paths(profile, &mut out),
+        Format::StepsCsv => csv::steps(profile, &mut out),
         Format::Html => html::write(profile, &mut out)?,
         Format::Folded => folded::write(profile, &mut out)?,
         Format::Hatchet => hatchet::write(profile, &mut out)?,

@@ -2,7 +2,8 @@
 
 use crate::about;
 use profiled::profile::Profile;
-use profiled::profile::file::{FORMAT, VERSION, check};
+use profiled::profile::check::check;
+use profiled::profile::file::{FORMAT, VERSION};
 use serde::Deserialize;
 use std::fs;
 use std::path::Path;

@@ -7,8 +7,9 @@ use crate::profile::flat::{flatten, self_is_estimated};
 use crate::profile::labels::groups;
 use crate::profile::outline::{Order, Outline};
 use crate::profile::{Kind, Profile, RowId, Work, json};
+use crate::sorting::{Sorting, combine_by_key};
 use serde::Serialize;
-use std::collections::BTreeMap;
+
 use std::io::{self, Write};
 
 const SCRIPTS: [&str; 5] = [
@@ -115,7 +116,7 @@ fn data(profile: &Profile) -> Data {
         let (name, time) =
             (printable(&format!("{}={}", group.label, group.value)), group.wall_ns / ranks);
         let rates: Vec<String> =
-            group.work.iter().rev().flat_map(|(unit, work)| rates(*work, *unit, time)).collect();
+            group.work.iter().flat_map(|(unit, work)| rates(*work, *unit, time)).collect();
         labels.push(Bar {
             name,
             calls: group.calls / ranks,
@@ -233,7 +234,7 @@ fn detailed_ranks(profile: &Profile) -> impl Iterator<Item = &crate::profile::Ra
 fn heat(profile: &Profile, names: &Names) -> Vec<Series> {
     let mut paths: Vec<RowId> =
         (0..profile.paths.len()).filter(|_| profile.ranks.len() > 1).collect();
-    paths.sort_by_key(|&id| std::cmp::Reverse(profile.paths[id].stats.self_ns));
+    paths.order_by_key(|&id| std::cmp::Reverse(profile.paths[id].stats.self_ns));
     let series = |id: RowId| {
         let detail = profile.paths[id].stats.by_rank();
         let of = |rank: u32| {
@@ -252,16 +253,19 @@ fn heat(profile: &Profile, names: &Names) -> Vec<Series> {
 
 /// A point for each site and set of labels that declares both flops and bytes, the longest first.
 fn roofline(names: &Names, outline: &Outline) -> Vec<Series> {
-    let mut sums: BTreeMap<String, (Work, f64)> = BTreeMap::new();
-    for (row, ns) in outline.rows.iter().zip(outline.working_ns()) {
-        if row.stats.work.flops.and(row.stats.work.bytes).is_some() {
-            let (work, time) = sums.entry(names.row(&row.key)).or_default();
-            work.add(row.stats.work);
-            *time += ns;
-        }
-    }
-    let mut sums: Vec<(String, (Work, f64))> = sums.into_iter().collect();
-    sums.sort_by(|(_, (_, a)), (_, (_, b))| b.total_cmp(a));
+    let rows = outline.rows.iter().zip(outline.working_ns());
+    let rows = rows.filter(|(row, _)| row.stats.work.flops.and(row.stats.work.bytes).is_some());
+    let mut sums: Vec<(String, (Work, f64))> =
+        rows.map(|(row, ns)| (names.row(&row.key), (row.stats.work, ns))).collect();
+    combine_by_key(
+        &mut sums,
+        |(name, _)| name.clone(),
+        |(_, (work, ns)), (_, later)| {
+            work.add(later.0);
+            *ns += later.1;
+        },
+    );
+    sums.largest_first(|(_, (_, ns))| *ns);
     let point = |(name, (work, ns)): (String, (Work, f64))| {
         let (flops, bytes) = (work.flops? as f64, work.bytes? as f64);
         let values = vec![flops / bytes, flops / ns];

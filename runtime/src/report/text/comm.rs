@@ -6,6 +6,7 @@ use crate::profile::{Kind, Traffic};
 use crate::report::table::Column::{self, Bar, Left, Right};
 use crate::report::table::{Style, Table};
 use crate::report::units::{bar, bytes, count, duration, fraction, percent};
+use crate::sorting::Sorting;
 use std::cmp::Reverse;
 
 /// A larger matrix does not fit a terminal; its largest entries are listed instead.
@@ -94,7 +95,7 @@ fn write_matrix(page: &mut Page) {
         page.table(&table);
         page.gap();
     }
-    pairs.sort_by_key(|(_, sent)| Reverse(sent.bytes));
+    pairs.order_by_key(|(_, sent)| Reverse(sent.bytes));
     let mut table = Table::new(&[Left("from → to"), Right("messages"), Right("bytes")]);
     for (from, sent) in pairs.iter().take(page.limit()) {
         table.row(&[

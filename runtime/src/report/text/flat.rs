@@ -6,6 +6,7 @@ use crate::profile::flat::{Line, flatten};
 use crate::profile::outline::{Order, Outline};
 use crate::report::table::{Column, Style, Table};
 use crate::report::units::{bar, count, duration, fraction, percent, plural, rates};
+use crate::sorting::Sorting;
 
 pub fn write(page: &mut Page) {
     page.gap();
@@ -40,9 +41,9 @@ fn table(page: &Page, lines: &[Line], wall_ns: f64) -> Table<'static> {
     let mut lines: Vec<&Line> =
         lines.iter().filter(|line| page.profile.sites[line.site].kind != Kind::Thread).collect();
     match page.options.order {
-        Some(Order::Total) => lines.sort_by(|a, b| b.inclusive_ns.total_cmp(&a.inclusive_ns)),
-        Some(Order::Calls) => lines.sort_by(|a, b| b.calls.total_cmp(&a.calls)),
-        Some(Order::FirstCall) => lines.sort_by_key(|line| line.site),
+        Some(Order::Total) => lines.largest_first(|each| each.inclusive_ns),
+        Some(Order::Calls) => lines.largest_first(|each| each.calls),
+        Some(Order::FirstCall) => lines.order_by_key(|line| line.site),
         Some(Order::OwnTime) | None => {}
     }
     let ranks = page.profile.rank_count();

@@ -1,12 +1,12 @@
 //! What a reader must know before the tables, and where the threads stopped.
 
 use super::Page;
-use crate::profile::Profile;
 use crate::profile::flat::Line;
+use crate::profile::{Profile, RowId, Stop};
 use crate::report::table::{Column, Style, Table, shorten};
 use crate::report::units::{count, duration, percent, plural};
 use crate::report::{cost, trace};
-use std::collections::BTreeMap;
+use crate::sorting::{Sorting, combine_by_key};
 
 /// Above this, the profiler's cost is the first thing that the report says.
 const HIGH_COST: f64 = 0.05;
@@ -53,12 +53,9 @@ pub fn summary(profile: &Profile, lines: &[Line]) -> (Vec<String>, Vec<String>) 
         if cost < 0.0005 { "under 0.1%".into() } else { format!("about {}", percent(cost)) }
     ));
 
-    let mut endings: BTreeMap<&str, usize> = BTreeMap::new();
-    profile
-        .ranks
-        .iter()
-        .flat_map(|rank| &rank.ending)
-        .for_each(|ending| *endings.entry(ending).or_default() += 1);
+    let mut endings: Vec<(&String, usize)> =
+        profile.ranks.iter().flat_map(|rank| &rank.ending).map(|ending| (ending, 1)).collect();
+    combine_by_key(&mut endings, |&(ending, _)| ending, |first, _| first.1 += 1);
     let who =
         |ranks| if profile.ranks.len() > 1 { plural(ranks, "rank") + ": " } else { String::new() };
     let mut warnings: Vec<String> =
@@ -113,22 +110,26 @@ fn write_cost(page: &mut Page, cost: f64) {
     page.gap();
 }
 
+fn place(stop: &Stop) -> (bool, RowId, &str) {
+    (!stop.panicked, stop.path, &stop.thread)
+}
+
 pub fn write_stops(page: &mut Page) {
     // Threads that stopped in one place share a line, with the longest of their times.
-    let mut places: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for rank in &page.profile.ranks {
-        for stop in &rank.stops {
-            places
-                .entry((!stop.panicked, stop.path, &stop.thread))
-                .or_default()
-                .push((rank.rank, stop.open_ns));
-        }
-    }
+    let mut all: Vec<(u32, &Stop)> = page
+        .profile
+        .ranks
+        .iter()
+        .flat_map(|rank| rank.stops.iter().map(|stop| (rank.rank, stop)))
+        .collect();
+    all.order_by_key(|&(_, stop)| place(stop));
+    let places: Vec<&[(u32, &Stop)]> = all.chunk_by(|a, b| place(a.1) == place(b.1)).collect();
     if !places.is_empty() {
         page.gap();
     }
     page.brief = false;
-    for (&(is_open, path, thread), stops) in places.iter().take(page.limit()) {
+    for stops in places.iter().take(page.limit()) {
+        let (is_open, path, thread) = place(stops[0].1);
         let mut ranks: Vec<String> = stops.iter().map(|(rank, _)| rank.to_string()).collect();
         ranks.dedup();
         let who = match (page.profile.ranks.len(), ranks.len()) {
@@ -142,7 +143,8 @@ pub fn write_stops(page: &mut Page) {
         } else {
             String::new()
         };
-        let longest = duration(stops.iter().map(|&(_, ns)| ns).max().unwrap_or(0) as f64);
+        let longest =
+            duration(stops.iter().map(|(_, stop)| stop.open_ns).max().unwrap_or(0) as f64);
         let what =
             if is_open { format!("still open, for {longest}") } else { "panicked".to_owned() };
         page.line(Style::Warning, &format!("{who}{thread}{several}: {what}: {}", page.path(path)));

@@ -5,6 +5,7 @@ use crate::profile::labels::{Group, groups};
 use crate::report::table::Column::{Bar, Left, Right};
 use crate::report::table::Table;
 use crate::report::units::{bar, count, duration, fraction, percent, rates};
+use crate::sorting::Sorting;
 
 pub fn write(page: &mut Page) {
     let groups = groups(&page.outline);
@@ -15,7 +16,7 @@ pub fn write(page: &mut Page) {
     for of_label in groups.chunk_by(|a, b| a.label == b.label).take(page.limit()) {
         let mut shown: Vec<&Group> = of_label.iter().collect();
         if shown.len() > page.limit() {
-            shown.sort_by(|a, b| b.wall_ns.total_cmp(&a.wall_ns));
+            shown.largest_first(|each| each.wall_ns);
         }
         let columns = [
             Left("label"),
@@ -30,7 +31,7 @@ pub fn write(page: &mut Page) {
         for group in shown.into_iter().take(page.limit()) {
             let (ns, share) = (group.wall_ns / ranks, fraction(group.wall_ns / ranks, run_ns));
             let rates: Vec<String> =
-                group.work.iter().rev().flat_map(|(unit, work)| rates(*work, *unit, ns)).collect();
+                group.work.iter().flat_map(|(unit, work)| rates(*work, *unit, ns)).collect();
             table.row(&[
                 format!("{}={}", group.label, group.value),
                 count(group.calls / ranks),

@@ -5,6 +5,7 @@ use crate::profile::RowId;
 use crate::report::table::Column::{Left, Right};
 use crate::report::table::{Style, Table};
 use crate::report::units::{bytes, count};
+use crate::sorting::Sorting;
 use std::cmp::Reverse;
 
 pub fn write(page: &mut Page) {
@@ -26,7 +27,7 @@ pub fn write(page: &mut Page) {
 
     let mut allocating: Vec<RowId> =
         (0..rows.len()).filter(|&id| rows[id].stats.allocations > 0).collect();
-    allocating.sort_by_key(|&id| Reverse(rows[id].stats.allocated_bytes));
+    allocating.order_by_key(|&id| Reverse(rows[id].stats.allocated_bytes));
     let (inclusive, ranks) =
         (page.outline.inclusive(|stats| stats.allocated_bytes as f64), profile.rank_count());
     let mut table = Table::new(&[

@@ -5,6 +5,7 @@ use crate::profile::{Kind, Rank, RowId};
 use crate::report::table::Column::{Bar, Left, Right};
 use crate::report::table::{Style, Table};
 use crate::report::units::{bar, duration, fraction};
+use crate::sorting::Sorting;
 use std::cmp::Reverse;
 
 /// A rank is named as slow if it computes this much longer than the average, and the difference
@@ -20,7 +21,7 @@ pub fn write(page: &mut Page) {
     write_spread(page);
 
     let mut slowest_first: Vec<&Rank> = ranks.iter().collect();
-    slowest_first.sort_by_key(|rank| Reverse(computing_ns(rank)));
+    slowest_first.order_by_key(|rank| Reverse(computing_ns(rank)));
     let mean_ns =
         ranks.iter().map(|rank| computing_ns(rank) as f64).sum::<f64>() / ranks.len() as f64;
     let (slowest, most_ns) = (slowest_first[0], computing_ns(slowest_first[0]) as f64);
@@ -99,7 +100,7 @@ fn write_spread(page: &mut Page) {
     let smallest = page.threshold(rows.len()) * profile.wall_ns();
     let mut uneven: Vec<RowId> =
         (0..rows.len()).filter(|&id| rows[id].stats.wall.max_ns as f64 >= smallest).collect();
-    uneven.sort_by(|a, b| lost_ns(b).total_cmp(&lost_ns(a)));
+    uneven.largest_first(lost_ns);
     let columns = [
         Left("region, most uneven first"),
         Right("ranks"),

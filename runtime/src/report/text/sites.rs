@@ -4,6 +4,7 @@ use super::Page;
 use crate::profile::{Kind, Site};
 use crate::report::table::{Column, Style, Table};
 use crate::report::units::plural;
+use crate::sorting::Sorting;
 
 pub fn write(page: &mut Page) {
     let sites = &page.profile.sites;
@@ -12,7 +13,7 @@ pub fn write(page: &mut Page) {
     let annotated = || sites.iter().zip(&ran).filter(|(site, _)| site.kind == Kind::Region);
     let mut idle: Vec<&Site> =
         annotated().filter(|(_, ran)| !**ran).map(|(site, _)| site).collect();
-    idle.sort_by_key(|site| (site.filtered, &site.file, site.line));
+    idle.order_by_key(|&site| (site.filtered, &site.file, site.line));
 
     let filtered = idle.iter().filter(|site| site.filtered).count();
     let mut heading =

@@ -6,6 +6,7 @@ use crate::profile::{Bucket, Profile, RowId};
 use crate::report::table::Column::{Left, Right};
 use crate::report::table::Table;
 use crate::report::units::{duration, plural};
+use crate::sorting::Sorting;
 
 const SPARK_WIDTH: usize = 24;
 
@@ -62,7 +63,7 @@ pub fn main_paths(
     let is_main = |&id: &RowId| times[id] > threshold * whole && !(briefly && is_shell(id));
     let mut paths: Vec<RowId> = (0..times.len()).filter(is_main).collect();
     // The shallow ones first: they are the ones that people ask about.
-    paths.sort_by(|&a, &b| {
+    paths.order_by(|&a, &b| {
         outline.depth[a].cmp(&outline.depth[b]).then(times[b].total_cmp(&times[a]))
     });
     paths

@@ -5,6 +5,7 @@ use crate::profile::flat::self_is_estimated;
 use crate::profile::{Kind, RowId, Stats};
 use crate::report::table::{Column, Style, Table};
 use crate::report::units::{bar, count, duration, fraction, percent, rates};
+use crate::sorting::Sorting;
 
 /// The default report shows at most this many rows, the longest.
 const SCREEN: usize = 48;
@@ -98,7 +99,7 @@ fn shown_rows(page: &Page) -> Vec<bool> {
     let mut wanted: Vec<RowId> =
         (0..rows.len()).filter(|&id| weights[id] >= smallest && in_reach(id)).collect();
     let most = if page.brief && page.options.threshold.is_none() { SCREEN } else { usize::MAX };
-    wanted.sort_by(|&a, &b| weights[b].total_cmp(&weights[a]));
+    wanted.largest_first(|&id| weights[id]);
     let mut shown = vec![false; rows.len()];
     wanted.iter().take(most).for_each(|&id| shown[id] = true);
     // One small row takes no more room than the line that would stand for it.

@@ -5,14 +5,14 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 /// Makes missing directories, writes through symbolic links, and keeps the file's permissions.
-pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let Some((target, draft)) = prepare(path)? else { return fs::write(path, bytes) };
+pub fn write(path: &Path, text: &str) -> io::Result<()> {
+    let Some((target, draft)) = prepare(path)? else { return fs::write(path, text) };
     let fill = |mut file: File| {
         if let Ok(old) = fs::metadata(&target) {
             // Some file systems have no permissions to set.
             _ = file.set_permissions(old.permissions());
         }
-        file.write_all(bytes)?;
+        file.write_all(text.as_bytes())?;
         // A network file system may report a full disk no sooner than this.
         file.sync_data().map(|()| file)
     };

@@ -65,7 +65,7 @@ fn a_bad_file_gets_one_line_with_its_name_and_the_cause() {
         (Some("{\"traceEvents\": []}"), "not a profile"),
         (Some(&"[".repeat(100_000)), "bad.json"),
         (Some(&json.replace("\"version\":1", "\"version\":2")), "version 2"),
-        (Some(&json.replacen("\"parent\":null", "\"parent\":0", 1)), "cycle"),
+        (Some(&json.replacen("\"parent\":0", "\"parent\":1", 1)), "cycle"),
         (Some(&json.replacen("\"calls\":1", "\"calls\":-1", 1)), "damaged"),
     ] {
         text.inspect(|text| write_files(saved.path(), &[("bad.json", text)]));
@@ -139,7 +139,7 @@ fn diff_ranks_changes_and_gates_on_them() {
         .as_array_mut()
         .unwrap()
         .iter_mut()
-        .filter(|path| path["key"]["labels"][0][1] == "2")
+        .filter(|path| path["key"]["labels"][0]["value"] == "2")
     {
         for field in ["self_ns", "total_ns", "calls"] {
             path["stats"][field] = (2 * path["stats"][field].as_u64().unwrap()).into();

@@ -105,7 +105,7 @@ fn a_long_timeline_is_bounded_keeps_the_long_regions_and_says_what_it_left_out()
         (trace.matches("\"long\"").count(), trace.matches("\"short[").count() + left_out),
         (7, 700_000)
     );
-    assert!(trace.lines().count() < 300_000);
+    assert!(trace.matches("\"ts\"").count() < 300_000);
 }
 
 #[cfg(any(feature = "python", feature = "browser"))]

@@ -20,8 +20,9 @@ pub fn check() -> Result<()> {
     let emulator = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"];
     shell.set_var("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", "aarch64-linux-gnu-gcc");
     shell.set_var("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER", emulator.join(" "));
-    // The mutation test takes minutes under an emulator, and has nothing to do with the processor.
-    cmd!(shell, "{cargo} test --quiet --package profiled --features profile --lib --target {arm} -- --skip no_damage").run()?;
+
+    cmd!(shell, "{cargo} test --quiet --package profiled --features profile --lib --target {arm} ")
+        .run()?;
     // Those have a clock of their own. These read the real counter.
     let run = |case: &str| -> Result<String> {
         let csv = scratch("minimum/run.csv");

@@ -15,7 +15,7 @@ const SUITES: [Suite; 13] = [
     ("recorder", &[], || test("--package profiled --package errors --features profile,cli")),
     ("loom", &[], loom),
     ("mpi", &[Need::Mpi], || {
-        test("--package profiled --features profile,mpi --lib root")?;
+        test("--package profiled --features profile,cli,mpi --lib root")?;
         test("--package end-to-end --features mpi --test mpi")
     }),
     ("opencl", &[Need::OpenCl], || {

@@ -83,8 +83,8 @@ pub fn write(profile: &Profile, settings: &Settings, alone: Option<Rank>, is_las
     let mut is_saved = !settings.lost_an_output;
     for output in &settings.outputs {
         let rendered = report::render(profile, output.format, &options);
-        let written = rendered.and_then(|bytes| {
-            without_write_signals(|| atomic_file::write(&path(output, alone), &bytes))
+        let written = rendered.and_then(|text| {
+            without_write_signals(|| atomic_file::write(&path(output, alone), &text))
         });
         if let Err(error) = written {
             complain(output, &error);

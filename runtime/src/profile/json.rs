@@ -1,31 +1,26 @@
-//! Writes JSON.
+//! Writes JSON, without serde.
 //!
-//! The running program must not link `serde_json`: it implements `PartialEq<Value>` for numbers,
-//! which makes a user's `assert_eq!(total, values.sum())` ambiguous once `profile` is on.
+//! A profiled program must not link `serde_json`: it implements `PartialEq<Value>` for numbers,
+//! which makes a user's `assert_eq!(total, values.sum())` ambiguous. And serde itself would be a
+//! fifth of every user's build. Only the command, which reads files, and the MPI merge use it.
 
-use super::Sum;
-use serde::{Serialize, Serializer};
-use std::io;
-
-pub fn write(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) -> io::Result<()> {
-    ser_write_json::to_writer_pass_bytes(out, value)
-        .map_err(|error| io::Error::other(error.to_string()))
-}
-
-/// For `serialize_with`. The writer has no 128-bit integers, but passes bytes through.
-pub fn sum<S: Serializer>(sum: &Sum, serializer: S) -> Result<S::Ok, S::Error> {
-    match u64::try_from(*sum) {
-        Ok(small) => serializer.serialize_u64(small),
-        Err(_) if serializer.is_human_readable() => {
-            serializer.serialize_bytes(sum.to_string().as_bytes())
+/// Makes structs JSON objects. The fields after a `;` are options, which are left out when they
+/// are `None`. An index needs `as u64`. A field that is not listed is a compile error.
+macro_rules! objects {
+    ($($type:ident $(<$lifetime:lifetime>)? {
+        $($field:ident $(as $cast:ty)?),* $(; $($optional:ident $(as $optional_cast:ty)?),*)?
+    })*) => {$(
+        impl json_writer::JSONWriterValue for &$type$(<$lifetime>)? {
+            fn write_json<W: json_writer::JSONWriter>(self, writer: &mut W) {
+                let $type { $($field,)* $($($optional),*)? } = self;
+                let mut object = json_writer::JSONObjectWriter::new(writer);
+                $(object.value(stringify!($field), $field $(.to_owned() as $cast)?);)*
+                $($(if let Some(value) = $optional {
+                    object.value(stringify!($optional), value $(.to_owned() as $optional_cast)?);
+                })*)?
+            }
         }
-        Err(_) => serializer.serialize_u128(*sum),
-    }
+    )*};
 }
 
-pub fn measured<S: Serializer>(measured: &Option<Sum>, serializer: S) -> Result<S::Ok, S::Error> {
-    match measured {
-        Some(value) => sum(value, serializer),
-        None => serializer.serialize_none(),
-    }
-}
+pub(crate) use objects;

@@ -1,7 +1,7 @@
 //! Time and work by label, across call paths.
 
-use super::Work;
 use super::outline::Outline;
+use super::{Label, Work};
 use crate::sorting::{Sorting, combine_by_key};
 use std::collections::HashMap;
 
@@ -21,7 +21,7 @@ pub struct Group<'a> {
 /// Sorted by label, then by value, with numbers in numeric order.
 pub fn groups<'a>(outline: &Outline<'a>) -> Vec<Group<'a>> {
     let keys = outline.rows.iter().flat_map(|row| &row.key.labels);
-    let mut labels: Vec<&str> = keys.map(|(label, _)| label.as_str()).collect();
+    let mut labels: Vec<&str> = keys.map(|label| label.name.as_str()).collect();
     labels.dedup();
     combine_by_key(&mut labels, |&label| label, |_, _| {});
     labels.into_iter().flat_map(|label| groups_of(outline, label)).collect()
@@ -39,7 +39,7 @@ fn groups_of<'a>(outline: &Outline<'a>, label: &'a str) -> Vec<Group<'a>> {
     let mut states: Vec<Option<Inherited>> = Vec::with_capacity(outline.rows.len());
     for row in outline.rows {
         let (stats, mut state) = (&row.stats, row.key.parent.and_then(|parent| states[parent]));
-        if let Some((_, value)) = row.key.labels.iter().find(|(name, _)| name == label) {
+        if let Some(Label { value, .. }) = row.key.labels.iter().find(|own| own.name == label) {
             let group = *by_value.entry(value).or_insert_with(|| {
                 groups.push(Group { label, value, ..Group::default() });
                 groups.len() - 1

@@ -1,7 +1,7 @@
 //! The profile: plain data, shared by the running program and the command. The field names are
 //! the file format, which `docs/format.md` describes.
 
-#[cfg(any(feature = "cli", test))]
+#[cfg(feature = "cli")]
 pub mod check;
 #[cfg(feature = "cli")]
 pub mod diff;
@@ -9,9 +9,9 @@ pub mod file;
 pub mod flat;
 #[cfg(feature = "cli")]
 mod focus;
-pub mod json;
+pub(crate) mod json;
 pub mod labels;
-#[cfg(any(feature = "cli", feature = "mpi", test))]
+#[cfg(feature = "_serde")]
 mod merge;
 pub mod outline;
 #[cfg(feature = "mpi")]
@@ -22,15 +22,15 @@ mod tree;
 
 pub use stats::{Join, RankStats, Spread, Stats, Sum, Work};
 pub use steps::{Bucket, Entry, Steps};
-pub use tree::{Fold, Key, Row, RowId, SiteId, Tree, TreeBuilder};
+pub use tree::{Fold, Key, Label, Row, RowId, SiteId, Tree, TreeBuilder};
 
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// Only ranks below this keep figures of their own in each row, a message matrix and a timeline.
 pub const DETAILED_RANKS: u32 = 256;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Profile {
     pub run: Run,
     pub ranks: Vec<Rank>,
@@ -42,7 +42,8 @@ pub struct Profile {
     pub message_sizes: Vec<u64>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Run {
     pub program: String,
     pub command: Vec<String>,
@@ -58,7 +59,8 @@ pub struct Run {
 }
 
 /// One process.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Rank {
     pub rank: u32,
     pub host: String,
@@ -77,7 +79,8 @@ pub struct Rank {
 }
 
 /// Where a thread was when the profile was taken, or when it panicked.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Stop {
     pub thread: String,
     pub path: RowId,
@@ -87,13 +90,15 @@ pub struct Stop {
 }
 
 /// The most bytes that were allocated at once.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Peak {
     pub bytes: u64,
     pub path: Option<RowId>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Traffic {
     pub peer: u32,
     pub messages: u64,
@@ -101,14 +106,16 @@ pub struct Traffic {
 }
 
 /// Times count from the rank's start.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Timeline {
     pub tracks: Vec<Track>,
     pub marks: Vec<Mark>,
     pub marks_left_out: u64,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Track {
     pub thread: String,
     pub spans: Vec<Span>,
@@ -117,16 +124,17 @@ pub struct Track {
     pub shortest_ns: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Span {
     pub path: RowId,
     pub start_ns: u64,
     pub duration_ns: u64,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<Message>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Message {
     pub bytes: Option<u64>,
     pub peer: Option<u32>,
@@ -134,7 +142,8 @@ pub struct Message {
 }
 
 /// A phase, a step or a named point.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Mark {
     pub kind: MarkKind,
     pub name: String,
@@ -142,25 +151,26 @@ pub struct Mark {
     pub duration_ns: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "_serde", serde(rename_all = "lowercase"))]
 pub enum MarkKind {
     Phase,
     Step,
     Point,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Phase {
     pub name: String,
     pub stats: Stats,
     pub paths: Tree,
 }
 
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
-)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "_serde", serde(rename_all = "lowercase"))]
 pub enum Kind {
     #[default]
     Region,
@@ -168,7 +178,8 @@ pub enum Kind {
     Thread,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Site {
     pub kind: Kind,
     pub module: String,
@@ -212,7 +223,7 @@ impl Profile {
     }
 
     /// Calls `visit` on each reference to a row of `paths` from outside the tree.
-    #[cfg(any(feature = "cli", feature = "mpi", test))]
+    #[cfg(feature = "_serde")]
     fn each_reference(&mut self, mut visit: impl FnMut(&mut RowId)) {
         for rank in &mut self.ranks {
             rank.stops.iter_mut().for_each(|stop| visit(&mut stop.path));
@@ -225,5 +236,5 @@ impl Profile {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "cli"))]
 mod tests;

@@ -70,12 +70,11 @@ impl<'a> Outline<'a> {
         &self.children[parent.unwrap_or(self.rows.len())]
     }
 
-    /// The rows from the top down to `id`.
-    pub fn path(&self, id: RowId) -> Vec<RowId> {
-        let mut path: Vec<RowId> =
-            std::iter::successors(Some(id), |&id| self.rows[id].key.parent).collect();
-        path.reverse();
-        path
+    /// Each row's place in `preorder`.
+    pub fn places(&self) -> Vec<usize> {
+        let mut places = vec![0; self.rows.len()];
+        self.preorder.iter().enumerate().for_each(|(place, &row)| places[row] = place);
+        places
     }
 
     /// For each row, the sum of `value` over it and its descendants.

@@ -45,7 +45,7 @@ pub fn slim(profile: &mut Profile, job_size: u32) {
 }
 
 pub fn encode(profile: &Profile) -> Vec<u8> {
-    rmp_serde::to_vec_named(profile).unwrap_or_default()
+    rmp_serde::to_vec(profile).unwrap_or_default()
 }
 
 /// The bytes are from [`encode`], in this same program.

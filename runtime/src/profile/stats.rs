@@ -1,16 +1,11 @@
 //! The figures of one row, and how two sets of them combine.
 
-use super::{DETAILED_RANKS, json};
+use super::DETAILED_RANKS;
 use crate::sorting::combine_by_key;
-use serde::{Deserialize, Serialize};
 
 /// Nanoseconds or operations summed over a large job do not fit in 64 bits. Sums are integers so
 /// that a merge gives the same result in any order.
 pub type Sum = u128;
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
 
 /// How two measurements relate, which decides what their elapsed time is together.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,58 +19,44 @@ pub enum Join {
 }
 
 /// `None` means "not measured".
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Stats {
-    #[serde(serialize_with = "json::sum")]
     pub calls: Sum,
-    #[serde(serialize_with = "json::sum")]
     pub total_ns: Sum,
-    #[serde(serialize_with = "json::sum")]
     pub self_ns: Sum,
     pub max_ns: u64,
     pub wall: Spread,
     /// How many threads ran it, over all ranks.
     pub threads: u32,
     /// The estimated cost of recording it.
-    #[serde(serialize_with = "json::sum")]
     pub cost_ns: Sum,
-    #[serde(default, skip_serializing_if = "is_default", serialize_with = "json::measured")]
     pub error_ns: Option<Sum>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub work: Work,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub unit: Option<String>,
-    #[serde(default, skip_serializing_if = "is_default", serialize_with = "json::measured")]
     pub message_bytes: Option<Sum>,
-    #[serde(default, skip_serializing_if = "is_default", serialize_with = "json::measured")]
     pub device_ns: Option<Sum>,
-    #[serde(default, skip_serializing_if = "is_default", serialize_with = "json::sum")]
     pub allocations: Sum,
-    #[serde(default, skip_serializing_if = "is_default", serialize_with = "json::sum")]
     pub allocated_bytes: Sum,
     /// Whether a worker had to guess that this is where its job came from.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub inferred: bool,
     /// Empty while only one rank has run it; see [`Stats::by_rank`].
-    #[serde(default, skip_serializing_if = "is_default")]
     pub detail: Vec<RankStats>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Work {
-    #[serde(serialize_with = "json::measured")]
     pub items: Option<Sum>,
-    #[serde(serialize_with = "json::measured")]
     pub bytes: Option<Sum>,
-    #[serde(serialize_with = "json::measured")]
     pub flops: Option<Sum>,
 }
 
 /// Elapsed time over the ranks that ran a row.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Spread {
     pub ranks: u32,
-    #[serde(serialize_with = "json::sum")]
     pub sum_ns: Sum,
     pub min_ns: u64,
     pub min_rank: u32,
@@ -83,14 +64,12 @@ pub struct Spread {
     pub max_rank: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct RankStats {
     pub rank: u32,
-    #[serde(serialize_with = "json::sum")]
     pub calls: Sum,
-    #[serde(serialize_with = "json::sum")]
     pub total_ns: Sum,
-    #[serde(serialize_with = "json::sum")]
     pub self_ns: Sum,
     pub wall_ns: u64,
 }
@@ -113,7 +92,7 @@ impl Work {
     }
 
     pub fn is_declared(&self) -> bool {
-        !is_default(self)
+        *self != Work::default()
     }
 }
 

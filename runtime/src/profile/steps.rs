@@ -1,16 +1,17 @@
 //! The series of time steps. Past a limit, neighbouring steps share a bucket.
 
 use super::stats::add;
-use super::{RowId, Sum, Work, json};
+use super::{RowId, Sum, Work};
 use crate::sorting::combine_by_key;
-use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Steps {
     pub buckets: Vec<Bucket>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Bucket {
     pub steps: u64,
     /// On the slowest rank.
@@ -20,12 +21,11 @@ pub struct Bucket {
 }
 
 /// What one path did during a bucket's steps, summed over threads and ranks.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Entry {
     pub path: RowId,
-    #[serde(serialize_with = "json::sum")]
     pub calls: Sum,
-    #[serde(serialize_with = "json::sum")]
     pub total_ns: Sum,
     pub work: Work,
 }

@@ -23,7 +23,7 @@ fn random_profile(random: &mut Rng, rank: u32) -> Profile {
         let parent = random.usize(..=tree.rows.len()).checked_sub(1);
         let labels = random
             .bool()
-            .then(|| ("level".into(), random.u8(..2).to_string()))
+            .then(|| Label { name: "level".into(), value: random.u8(..2).to_string() })
             .into_iter()
             .collect();
         let id = tree.row(Key { parent, site: random.usize(..names.len()), labels, fold: None });
@@ -160,7 +160,7 @@ fn read(text: &str) -> Result<Profile, String> {
 }
 
 fn written(profile: &Profile) -> String {
-    String::from_utf8(report::render(profile, Format::Json, &Options::default()).unwrap()).unwrap()
+    report::render(profile, Format::Json, &Options::default()).unwrap()
 }
 
 #[cfg(feature = "mpi")]
@@ -182,7 +182,6 @@ fn a_profile_survives_writing_and_reading() {
     }
 }
 
-#[cfg(feature = "cli")]
 #[test]
 fn no_damage_to_a_file_makes_the_reader_or_a_report_panic() {
     use crate::settings::{Choice, View};
@@ -240,7 +239,10 @@ fn tree(rows: &[Sketch]) -> Tree {
         key: Key {
             parent,
             site,
-            labels: level.map(|level| ("level".into(), level.to_string())).into_iter().collect(),
+            labels: level
+                .map(|level| Label { name: "level".into(), value: level.to_string() })
+                .into_iter()
+                .collect(),
             fold: None,
         },
         stats: Stats {
@@ -275,7 +277,6 @@ fn levels_leave_out_nested_levels_and_count_work_once() {
     assert_eq!((recursive.calls, recursive.self_ns, recursive.inclusive_ns), (2.0, 40.0, 100.0));
 }
 
-#[cfg(feature = "cli")]
 #[test]
 fn the_gate_trips_on_real_slow_downs_only() {
     const MS: u64 = 1_000_000;

@@ -1,33 +1,40 @@
 //! The call paths of a profile.
 
 use super::Stats;
-use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 
 pub type RowId = usize;
 pub type SiteId = usize;
 
 /// The limit that made a row stand for more than one path.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "_serde", serde(rename_all = "lowercase"))]
 pub enum Fold {
     Labels,
     Depth,
     Paths,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Label {
+    pub name: String,
+    pub value: String,
+}
+
 /// What tells a row from its siblings.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Key {
     pub parent: Option<RowId>,
     pub site: SiteId,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub labels: Vec<(String, String)>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub labels: Vec<Label>,
     pub fold: Option<Fold>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Row {
     pub key: Key,
     pub stats: Stats,
@@ -52,7 +59,7 @@ impl TreeBuilder {
     }
 }
 
-#[cfg(any(feature = "cli", feature = "mpi", test))]
+#[cfg(feature = "_serde")]
 impl TreeBuilder {
     pub fn new(rows: Tree) -> Self {
         let index = rows.iter().enumerate().map(|(id, row)| (row.key.clone(), id)).collect();

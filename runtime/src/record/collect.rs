@@ -133,11 +133,10 @@ impl Collector {
                 *self.by_address.entry(address).or_insert(site)
             }
         };
-        let labels = source
-            .labels
-            .iter()
-            .zip(node.labels)
-            .map(|(name, value)| (name.to_string(), value.to_string()));
+        let labels = source.labels.iter().zip(node.labels).map(|(name, value)| profile::Label {
+            name: name.to_string(),
+            value: value.to_string(),
+        });
         let fold = if let Role::Folded(fold) = node.role { Some(fold) } else { None };
         self.tree.row(Key { parent, site, labels: labels.collect(), fold })
     }

@@ -52,29 +52,22 @@ fn number(value: Option<Sum>) -> String {
 }
 
 /// With `csv-core`, since the `csv` crate would add a tenth to every user's build.
-fn write_record(out: &mut Vec<u8>, cells: &[String]) {
-    let (mut writer, mut end) = (csv_core::Writer::new(), out.len());
-    out.resize(end + cells.iter().map(|cell| 2 * cell.len() + 4).sum::<usize>(), 0);
+fn write_record(out: &mut String, cells: &[String]) {
+    let (mut writer, mut end) = (csv_core::Writer::new(), 0);
+    let mut line = vec![0; cells.iter().map(|cell| 2 * cell.len() + 4).sum()];
     for (at, cell) in cells.iter().enumerate() {
-        end += if at > 0 { writer.delimiter(&mut out[end..]).1 } else { 0 };
-        end += writer.field(cell.as_bytes(), &mut out[end..]).2;
+        end += if at > 0 { writer.delimiter(&mut line[end..]).1 } else { 0 };
+        end += writer.field(cell.as_bytes(), &mut line[end..]).2;
     }
-    end += writer.terminator(&mut out[end..]).1;
-    out.truncate(end);
+    end += writer.terminator(&mut line[end..]).1;
+    out.push_str(&String::from_utf8_lossy(&line[..end]));
 }
 
-/// Each row's place in the file.
-fn ids(outline: &Outline) -> Vec<usize> {
-    let mut ids = vec![0; outline.rows.len()];
-    outline.preorder.iter().enumerate().for_each(|(id, &row)| ids[row] = id);
-    ids
-}
-
-pub fn paths(profile: &Profile, out: &mut Vec<u8>) {
+pub fn paths(profile: &Profile, out: &mut String) {
     let (outline, names) = (Outline::new(&profile.paths, Order::Total), Names::new(profile));
-    let ids = ids(&outline);
+    let ids = outline.places();
     let counts_memory = profile.ranks.iter().any(|rank| rank.peak.is_some());
-    out.extend((PATH_COLUMNS.join(",") + "\n").as_bytes());
+    out.push_str(&(PATH_COLUMNS.join(",") + "\n"));
     for &row in &outline.preorder {
         let (key, stats) = (&profile.paths[row].key, &profile.paths[row].stats);
         let (site, wall) = (&profile.sites[key.site], stats.wall);
@@ -116,11 +109,11 @@ pub fn paths(profile: &Profile, out: &mut Vec<u8>) {
 }
 
 /// One line for each bucket and path. `id` is the path's in the `.csv`.
-pub fn steps(profile: &Profile, out: &mut Vec<u8>) {
+pub fn steps(profile: &Profile, out: &mut String) {
     let (outline, names) = (Outline::new(&profile.paths, Order::Total), Names::new(profile));
-    let ids = ids(&outline);
+    let ids = outline.places();
     let mut paths: Vec<Option<String>> = vec![None; profile.paths.len()];
-    out.extend((STEP_COLUMNS.join(",") + "\n").as_bytes());
+    out.push_str(&(STEP_COLUMNS.join(",") + "\n"));
     let mut first: u64 = 0;
     for bucket in &profile.steps.buckets {
         for entry in &bucket.entries {

@@ -3,9 +3,8 @@
 use super::{Names, printable};
 use crate::profile::Profile;
 use crate::profile::outline::{Order, Outline};
-use std::io::{self, Write};
 
-pub fn write(profile: &Profile, out: &mut Vec<u8>) -> io::Result<()> {
+pub fn write(profile: &Profile, out: &mut String) {
     let (outline, names) = (Outline::new(&profile.paths, Order::Total), Names::new(profile));
     // The stack so far, and where each of its frames ends.
     let (mut stack, mut ends) = (String::new(), Vec::new());
@@ -17,10 +16,9 @@ pub fn write(profile: &Profile, out: &mut Vec<u8>) -> io::Result<()> {
         ends.push(stack.len());
         let self_ns = profile.paths[id].stats.self_ns;
         if self_ns > 0 {
-            writeln!(out, "{stack} {self_ns}")?;
+            out.extend([&stack, " ", &self_ns.to_string(), "\n"]);
         }
     }
-    Ok(())
 }
 
 /// The format has no escapes. A `;` would start a frame, a leading `#` a comment, and a last word

@@ -2,64 +2,61 @@
 
 use super::Names;
 use crate::profile::Profile;
-use crate::profile::json;
 use crate::profile::outline::{Order, Outline};
-use std::collections::BTreeMap;
-use std::io::{self, Write};
+use json_writer::JSONObjectWriter;
 
-const HEAD: &str = r#"{"columns":["path","mpi.rank","sum#time.duration","inclusive#sum#time.duration","count","Node order"],
-"column_metadata":[{"is_value":false},{"is_value":true},{"is_value":true},{"is_value":true},{"is_value":true},{"is_value":true}]"#;
-
+const COLUMNS: [&str; 6] =
+    ["path", "mpi.rank", "sum#time.duration", "inclusive#sum#time.duration", "count", "Node order"];
 /// Other top-level keys are read as metadata, so the user's must not take these.
-const RESERVED: [&str; 4] = ["columns", "column_metadata", "nodes", "data"];
+const RESERVED: [&str; 9] = [
+    "columns",
+    "column_metadata",
+    "nodes",
+    "data",
+    "mpi.world.size",
+    "program",
+    "command",
+    "date",
+    "host",
+];
 
-pub fn write(profile: &Profile, out: &mut Vec<u8>) -> io::Result<()> {
+pub fn write(profile: &Profile, out: &mut String) {
     let (outline, names) = (Outline::new(&profile.paths, Order::Total), Names::new(profile));
-    let run = &profile.run;
-    let host = profile.ranks.first().map(|rank| rank.host.clone()).unwrap_or_default();
-    let facts = [
-        ("program", run.program.clone()),
-        ("command", run.command.join(" ")),
-        ("date", run.date.clone()),
-        ("host", host),
-    ];
-    let mut metadata: BTreeMap<String, String> = BTreeMap::new();
-    facts.into_iter().for_each(|(key, value)| _ = metadata.insert(key.to_owned(), value));
+    let (mut file, run) = (JSONObjectWriter::new(out), &profile.run);
+    file.value("mpi.world.size", profile.ranks.len() as u64);
+    file.value("program", &run.program);
+    file.value("command", &run.command.join(" "));
+    file.value("date", &run.date);
+    file.value("host", profile.ranks.first().map(|rank| &rank.host));
     for (key, value) in &run.meta {
-        let is_taken = RESERVED.contains(&key.as_str()) || key == "mpi.world.size";
-        metadata.insert(if is_taken { format!("meta.{key}") } else { key.clone() }, value.clone());
+        let prefix = if RESERVED.contains(&key.as_str()) { "meta." } else { "" };
+        file.value(&format!("{prefix}{key}"), value);
     }
 
-    write!(out, "{HEAD},\n\"mpi.world.size\":{}", profile.ranks.len())?;
-    for (key, value) in &metadata {
-        out.extend(b",\n");
-        json::write(out, key)?;
-        out.push(b':');
-        json::write(out, value)?;
+    file.value("columns", &COLUMNS[..]);
+    let mut columns = file.array("column_metadata");
+    COLUMNS.iter().for_each(|&column| columns.object().value("is_value", column != "path"));
+    columns.end();
+
+    let (mut nodes, places) = (file.array("nodes"), outline.places());
+    for row in outline.preorder.iter().map(|&id| &profile.paths[id]) {
+        let mut node = nodes.object();
+        node.value("label", &names.row(&row.key));
+        node.value("column", "path");
+        row.key.parent.inspect(|&parent| node.value("parent", places[parent] as u64));
     }
-    out.extend(b",\n\"nodes\":[");
-    let mut nodes = vec![0; profile.paths.len()];
-    for (node, &id) in outline.preorder.iter().enumerate() {
-        nodes[id] = node;
-        out.extend(if node == 0 { &b"\n{\"label\":"[..] } else { b",\n{\"label\":" });
-        json::write(out, &names.row(&profile.paths[id].key))?;
-        if let Some(parent) = profile.paths[id].key.parent {
-            write!(out, ",\"parent\":{}", nodes[parent])?;
-        }
-        out.extend(b",\"column\":\"path\"}");
-    }
-    out.extend(b"],\n\"data\":[");
-    let mut separator = "";
-    for (node, &id) in outline.preorder.iter().enumerate() {
+    nodes.end();
+
+    let mut data = file.array("data");
+    for (node, &id) in (0_u64..).zip(&outline.preorder) {
         for figures in profile.paths[id].stats.by_rank() {
-            let (own, total) = (figures.self_ns as f64 / 1e9, figures.total_ns as f64 / 1e9);
-            write!(
-                out,
-                "{separator}\n[{node},{},{own:?},{total:?},{},{node}]",
-                figures.rank, figures.calls
-            )?;
-            separator = ",";
+            let mut cells = data.array();
+            cells.value(node);
+            cells.value(figures.rank);
+            cells.value(figures.self_ns as f64 / 1e9);
+            cells.value(figures.total_ns as f64 / 1e9);
+            cells.value(figures.calls);
+            cells.value(node);
         }
     }
-    writeln!(out, "]}}")
 }

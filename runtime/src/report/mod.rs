@@ -59,16 +59,16 @@ pub fn wants_colour(is_terminal: bool) -> bool {
     is_terminal && variable("NO_COLOR").is_empty() && variable("TERM") != "dumb"
 }
 
-pub fn render(profile: &Profile, format: Format, options: &Options) -> io::Result<Vec<u8>> {
-    let mut out = Vec::new();
+pub fn render(profile: &Profile, format: Format, options: &Options) -> io::Result<String> {
+    let mut out = String::new();
     match format {
-        Format::Json => file::write(profile, &mut out)?,
-        Format::Text => out = text(profile, options).into_bytes(),
+        Format::Json => file::write(profile, &mut out),
+        Format::Text => out = text(profile, options),
         Format::Csv => csv::paths(profile, &mut out),
         Format::StepsCsv => csv::steps(profile, &mut out),
-        Format::Html => html::write(profile, &mut out)?,
-        Format::Folded => folded::write(profile, &mut out)?,
-        Format::Hatchet => hatchet::write(profile, &mut out)?,
+        Format::Html => html::write(profile, &mut out),
+        Format::Folded => folded::write(profile, &mut out),
+        Format::Hatchet => hatchet::write(profile, &mut out),
         Format::Trace => trace::write(profile, &mut out)?,
     }
     Ok(out)

@@ -1,6 +1,6 @@
 //! The names that reports show.
 
-use crate::profile::{Fold, Key, Kind, Profile, Row, RowId, Site, SiteId, Tree};
+use crate::profile::{Fold, Key, Kind, Label, Profile, Row, RowId, Site, SiteId, Tree};
 use std::collections::HashMap;
 
 /// Each site's name, with as much of its module path as it takes to tell it from the others.
@@ -34,7 +34,7 @@ impl Names {
             Fold::Depth => "deeper calls",
             Fold::Paths => "other paths",
         });
-        let labels = key.labels.iter().map(|(label, value)| [label.as_str(), "=", value]);
+        let labels = key.labels.iter().map(|label| [label.name.as_str(), "=", &label.value]);
         for (at, words) in labels.chain(fold.map(|fold| [fold, "", ""])).enumerate() {
             name.push(if at == 0 { '[' } else { ',' });
             name.extend(words);
@@ -62,7 +62,9 @@ impl Names {
         let mut path = upwards().nth(1).map(|parent| self.row(parent) + " > ").unwrap_or_default()
             + &self.row(&tree[id].key);
         if let Some((2.., above)) = upwards().enumerate().find(|(_, key)| !key.labels.is_empty()) {
-            path.extend(above.labels.iter().map(|(label, value)| format!(" ({label}={value})")));
+            path.extend(
+                above.labels.iter().map(|Label { name, value }| format!(" ({name}={value})")),
+            );
         }
         path
     }

@@ -1,134 +1,114 @@
 //! `.trace.json`: a timeline in Chrome's trace format, for Perfetto and speedscope.
 
 use super::{Names, units};
-use crate::profile::{Kind, MarkKind, Profile, Rank, Timeline, json};
-use serde::Serialize;
-use std::io::{self, Write};
+use crate::profile::{Kind, MarkKind, Message, Profile, Timeline};
+use json_writer::{JSONArrayWriter, JSONObjectWriter};
+use std::collections::HashMap;
+use std::io;
 
-/// Times are in microseconds.
-#[derive(Serialize)]
-struct Event<'a> {
-    name: &'a str,
-    cat: &'a str,
-    ph: &'a str,
-    pid: u32,
-    tid: usize,
-    ts: f64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    dur: Option<f64>,
-    args: Arguments<'a>,
-}
-
-#[derive(Default, Serialize)]
-struct Arguments<'a> {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    name: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    bytes: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    peer: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    tag: Option<i32>,
-}
-
-struct Writer<'a> {
-    out: &'a mut Vec<u8>,
-    separator: &'static str,
-    pid: u32,
+/// Writes one rank's events.
+struct Events<'a, 'b> {
+    list: &'a mut JSONArrayWriter<'b>,
+    rank: u32,
     /// When this rank started, after the first one.
     offset_ns: u64,
-    tracks: usize,
+    tracks: u32,
 }
 
-impl Writer<'_> {
-    fn event(
+impl Events<'_, '_> {
+    /// An event with no length is an instant. The format's times are in microseconds.
+    fn add(
         &mut self,
-        [name, cat, ph]: [&str; 3],
-        tid: usize,
-        span: (u64, Option<u64>),
-        args: Arguments,
-    ) -> io::Result<()> {
-        self.out.extend(std::mem::replace(&mut self.separator, ",\n").as_bytes());
-        let (ts, dur) =
-            (span.0.saturating_add(self.offset_ns) as f64 / 1e3, span.1.map(|ns| ns as f64 / 1e3));
-        json::write(self.out, &Event { name, cat, ph, pid: self.pid, tid, ts, dur, args })
+        [name, category]: [&str; 2],
+        track: u32,
+        start_ns: u64,
+        ns: Option<u64>,
+        message: Option<Message>,
+    ) {
+        let mut event = self.list.object();
+        event.value("name", name);
+        event.value("cat", category);
+        event.value("ph", if ns.is_some() { "X" } else { "i" });
+        event.value("pid", self.rank);
+        event.value("tid", track);
+        event.value("ts", start_ns.saturating_add(self.offset_ns) as f64 / 1e3);
+        ns.inspect(|&ns| event.value("dur", ns as f64 / 1e3));
+        message.inspect(|message| event.value("args", message));
     }
 
-    fn label(&mut self, what: &str, name: &str) -> io::Result<()> {
-        self.event(
-            [what, "", "M"],
-            self.tracks,
-            (0, None),
-            Arguments { name: Some(name), ..Arguments::default() },
-        )
+    fn label(&mut self, what: &str, name: &str) {
+        let mut event = self.list.object();
+        event.value("name", what);
+        event.value("ph", "M");
+        event.value("pid", self.rank);
+        event.value("tid", self.tracks);
+        event.object("args").value("name", name);
     }
 
-    fn new_track(&mut self, name: &str) -> io::Result<usize> {
+    fn new_track(&mut self, name: &str) -> u32 {
         self.tracks += 1;
-        self.label("thread_name", name).map(|()| self.tracks)
+        self.label("thread_name", name);
+        self.tracks
+    }
+
+    /// Phases may overlap, which slices on one track may not, so each has its own.
+    fn add_marks(&mut self, timeline: &Timeline) {
+        let mut tracks = HashMap::new();
+        for mark in &timeline.marks {
+            let (track, category, ns) = match mark.kind {
+                MarkKind::Phase => {
+                    (format!("phase {}", mark.name), "phase", Some(mark.duration_ns))
+                }
+                MarkKind::Step => ("steps".to_owned(), "step", Some(mark.duration_ns)),
+                MarkKind::Point => ("marks".to_owned(), "mark", None),
+            };
+            let track = *tracks.entry(track).or_insert_with_key(|name| self.new_track(name));
+            self.add([&mark.name, category], track, mark.start_ns, ns, None);
+        }
     }
 }
 
-pub fn write(profile: &Profile, out: &mut Vec<u8>) -> io::Result<()> {
-    let timelines: Vec<(&Rank, &Timeline)> =
-        profile.ranks.iter().filter_map(|rank| Some((rank, rank.timeline.as_ref()?))).collect();
-    let Some(first_start) = timelines.iter().map(|(rank, _)| rank.started_ns).min() else {
+pub fn write(profile: &Profile, out: &mut String) -> io::Result<()> {
+    let timelines =
+        || profile.ranks.iter().filter_map(|rank| Some((rank, rank.timeline.as_ref()?)));
+    let Some(first_start) = timelines().map(|(rank, _)| rank.started_ns).min() else {
         return Err(io::Error::other(
             "the run has no timeline; run it with a .trace.json in PROFILED_OUTPUT",
         ));
     };
     let names = Names::new(profile);
     let row_names: Vec<String> = profile.paths.iter().map(|row| names.row(&row.key)).collect();
-    out.extend(b"{\"traceEvents\":[");
-    let mut writer = Writer { out, separator: "\n", pid: 0, offset_ns: 0, tracks: 0 };
-    for &(rank, timeline) in &timelines {
-        (writer.pid, writer.offset_ns) = (rank.rank, rank.started_ns - first_start);
-        writer.label("process_name", &format!("rank {} ({})", rank.rank, rank.host))?;
+    let mut file = JSONObjectWriter::new(out);
+    let mut list = file.array("traceEvents");
+    for (rank, timeline) in timelines() {
+        let mut events = Events {
+            list: &mut list,
+            rank: rank.rank,
+            offset_ns: rank.started_ns - first_start,
+            tracks: 0,
+        };
+        events.label("process_name", &format!("rank {} ({})", rank.rank, rank.host));
         for track in &timeline.tracks {
-            let tid = writer.new_track(&track.thread)?;
+            let number = events.new_track(&track.thread);
             for span in &track.spans {
-                let is_comm = profile.kind(&profile.paths[span.path]) == Kind::Comm;
-                let what =
-                    [row_names[span.path].as_str(), if is_comm { "comm" } else { "region" }, "X"];
-                let message = span.message.unwrap_or_default();
-                let args = Arguments {
-                    name: None,
-                    bytes: message.bytes,
-                    peer: message.peer,
-                    tag: message.tag,
+                let category = if profile.kind(&profile.paths[span.path]) == Kind::Comm {
+                    "comm"
+                } else {
+                    "region"
                 };
-                writer.event(what, tid, (span.start_ns, Some(span.duration_ns)), args)?;
+                events.add(
+                    [&row_names[span.path], category],
+                    number,
+                    span.start_ns,
+                    Some(span.duration_ns),
+                    span.message,
+                );
             }
         }
-        write_marks(&mut writer, timeline)?;
+        events.add_marks(timeline);
     }
-    writer.out.extend(b"],\n\"otherData\":{\"left_out\":");
-    json::write(writer.out, &left_out(profile).unwrap_or_else(|| "nothing".into()))?;
-    writeln!(writer.out, "}}}}")
-}
-
-/// Phases may overlap, which slices on one track may not, so each has its own.
-fn write_marks(writer: &mut Writer, timeline: &Timeline) -> io::Result<()> {
-    let mut tracks = std::collections::HashMap::new();
-    for mark in &timeline.marks {
-        let (track, category, phase, length) = match mark.kind {
-            MarkKind::Phase => {
-                (format!("phase {}", mark.name), "phase", "X", Some(mark.duration_ns))
-            }
-            MarkKind::Step => ("steps".to_owned(), "step", "X", Some(mark.duration_ns)),
-            MarkKind::Point => ("marks".to_owned(), "mark", "i", None),
-        };
-        let tid = match tracks.get(&track) {
-            Some(&tid) => tid,
-            None => *tracks.entry(track.clone()).or_insert(writer.new_track(&track)?),
-        };
-        writer.event(
-            [&mark.name, category, phase],
-            tid,
-            (mark.start_ns, length),
-            Arguments::default(),
-        )?;
-    }
+    list.end();
+    file.object("otherData").value("left_out", left_out(profile).as_deref().unwrap_or("nothing"));
     Ok(())
 }
 

@@ -54,7 +54,7 @@ pub fn reports(shell: &Shell) -> Result<()> {
         let (mut copy, first) = (paths[at % 100_000].clone(), at - at % 100_000);
         match copy["key"]["parent"].as_u64() {
             Some(parent) => copy["key"]["parent"] = (parent + first as u64).into(),
-            None => copy["key"]["labels"][0][0] = format!("block{first}").into(),
+            None => copy["key"]["labels"][0]["name"] = format!("block{first}").into(),
         }
         paths.push(copy);
     }
@@ -74,11 +74,12 @@ pub fn reports(shell: &Shell) -> Result<()> {
                 arguments.split(' ').map(|word| word.replace("RUN", run)).collect();
             seconds(cmd!(shell, "{profiled} {arguments...}").ignore_status())
         };
-        let small = median((0..3).map(|_| time("exit")).collect::<Result<_>>()?);
+        let typical = |run| (0..3).map(|_| time(run)).collect::<Result<_>>().map(median);
+        let small = typical("exit")?;
         row(
             &format!(
                 "100,000 paths: `{arguments}`; ten times the paths take {:.1}×",
-                time("large")? / small
+                typical("large")? / small
             ),
             small,
             " s",

@@ -123,7 +123,7 @@ impl Care {
             profiled::atomic_file::check(path).map_err(about(path))?;
         }
         changes.iter().try_for_each(|Change { path, new, .. }| {
-            profiled::atomic_file::write(path, new.as_bytes()).map_err(about(path))
+            profiled::atomic_file::write(path, new).map_err(about(path))
         })
     }
 }

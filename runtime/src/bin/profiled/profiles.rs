@@ -35,7 +35,7 @@ fn percent(text: &str) -> Result<f64, String> {
 fn deliver(profile: &Profile, outputs: &[(PathBuf, Format)], options: Options) -> Outcome {
     for (path, format) in outputs {
         let written = report::render(profile, *format, &options)
-            .and_then(|bytes| atomic_file::write(path, &bytes));
+            .and_then(|text| atomic_file::write(path, &text));
         written.map_err(about(path))?;
     }
     if outputs.is_empty() {

@@ -8,9 +8,7 @@ use crate::profile::labels::groups;
 use crate::profile::outline::{Order, Outline};
 use crate::profile::{Kind, Profile, RowId, Work, json};
 use crate::sorting::{Sorting, combine_by_key};
-use serde::Serialize;
-
-use std::io::{self, Write};
+use json_writer::{JSONArrayWriter, JSONWriter, JSONWriterValue};
 
 const SCRIPTS: [&str; 5] = [
     include_str!("shared.js"),
@@ -26,10 +24,9 @@ const SERIES: usize = 8;
 const LABEL_ROWS: usize = 200;
 
 /// `shared.js` describes each part. Times are in nanoseconds, for one rank.
-#[derive(Serialize)]
 struct Data {
     summary: Vec<String>,
-    facts: Vec<[String; 2]>,
+    facts: Vec<Vec<String>>,
     warnings: Vec<String>,
     wall: f64,
     places: Vec<String>,
@@ -43,29 +40,25 @@ struct Data {
     /// Operations for each byte, and GFLOP/s.
     roofline: Vec<Series>,
     ranks: Vec<String>,
-    traffic: Vec<[u64; 4]>,
+    traffic: Vec<Vec<u64>>,
 }
 
 /// Parent (−1 at the top), name, site, calls, total, self, estimate bits, max/avg, rate,
 /// and device time.
-#[derive(Serialize)]
 struct Row(isize, String, usize, f64, f64, f64, u8, f64, String, Option<f64>);
 
-#[derive(Serialize)]
 struct Flat {
     title: String,
     whole: f64,
     lines: Vec<Line>,
 }
 
-#[derive(Serialize)]
 struct Line {
     bar: Bar,
     site: usize,
     inclusive: f64,
 }
 
-#[derive(Serialize)]
 struct Bar {
     name: String,
     calls: f64,
@@ -73,23 +66,42 @@ struct Bar {
     rate: String,
 }
 
-#[derive(Serialize)]
 struct Series {
     name: String,
     values: Vec<f64>,
 }
 
-pub fn write(profile: &Profile, out: &mut Vec<u8>) -> io::Result<()> {
+json::objects! {
+    Data { summary, facts, warnings, wall, places, rows, tables, labels, steps, all_steps, series, heat, roofline, ranks, traffic }
+    Flat { title, whole, lines }
+    Line { bar, site as u64, inclusive }
+    Bar { name, calls, time, rate }
+    Series { name, values }
+}
+
+/// An array, since there may be a million of them.
+impl JSONWriterValue for &Row {
+    fn write_json<W: JSONWriter>(self, writer: &mut W) {
+        let (
+            Row(parent, name, site, calls, total, own, estimates, imbalance, rate, device),
+            mut cells,
+        ) = (self, JSONArrayWriter::new(writer));
+        cells.value(*parent as i64);
+        cells.value(name);
+        [*site as f64, *calls, *total, *own, f64::from(*estimates), *imbalance]
+            .iter()
+            .for_each(|number| cells.value(number));
+        cells.value(rate);
+        cells.value(device);
+    }
+}
+
+pub fn write(profile: &Profile, out: &mut String) {
     // Without a `<`, no name can end the element or open a comment in it.
-    let mut text = Vec::new();
-    json::write(&mut text, &data(profile))?;
-    let data = String::from_utf8_lossy(&text).replace('<', "\\u003c");
-    let (page, style) = (include_str!("page.html"), include_str!("page.css"));
-    write!(
-        out,
-        "{page}<style>\n{style}</style>\n<script type=\"application/json\" id=\"data\">{data}</script>\n"
-    )?;
-    writeln!(out, "<script>\n\"use strict\";\n{}</script>\n</html>", SCRIPTS.concat())
+    let data = json_writer::to_json_string(&data(profile)).replace('<', "\\u003c");
+    out.extend([include_str!("page.html"), "<style>\n", include_str!("page.css"), "</style>\n"]);
+    out.extend(["<script type=\"application/json\" id=\"data\">", &data, "</script>\n"]);
+    out.extend(["<script>\n\"use strict\";\n", &SCRIPTS.concat(), "</script>\n</html>\n"]);
 }
 
 fn data(profile: &Profile) -> Data {
@@ -128,7 +140,7 @@ fn data(profile: &Profile) -> Data {
         profile.ranks.iter().flat_map(|rank| rank.sent.iter().map(|sent| (rank.rank, sent)));
     Data {
         summary: summary.iter().map(|part| printable(part)).collect(),
-        facts: facts.map(|(key, value)| [printable(key), printable(value)]).collect(),
+        facts: facts.map(|(key, value)| vec![printable(key), printable(value)]).collect(),
         warnings: warnings.iter().map(|warning| printable(warning)).collect(),
         wall: profile.wall_ns(),
         places: profile
@@ -154,7 +166,7 @@ fn data(profile: &Profile) -> Data {
             .map(|rank| printable(&format!("{} ({})", rank.rank, rank.host)))
             .collect(),
         traffic: senders
-            .map(|(from, sent)| [from.into(), sent.peer.into(), sent.messages, sent.bytes])
+            .map(|(from, sent)| vec![from.into(), sent.peer.into(), sent.messages, sent.bytes])
             .collect(),
     }
 }

@@ -21,6 +21,11 @@ pub fn edit(item: &mut Item, options: &Options, edit: impl FnOnce(Group) -> Toke
     {
         return false;
     }
+    // Elsewhere, the future would capture what the options use, and so change its lifetime.
+    let has_values = !options.labels.is_empty() || options.work().iter().any(Option::is_some);
+    if has_values && !stream(&item.head).to_string().contains("async_trait") {
+        return false;
+    }
     let used = refill(&block, use_rebound(contents(&block), options));
     inside[2] = refill(&block, edit(used)).into();
     tokens.push(refill(&arguments, inside).into());

@@ -144,6 +144,7 @@ pub fn reset_comm_time() {
 }
 
 pub fn snapshot() -> Profile {
+    record::confirm_open(false);
     let Some(data) = process::profile(None, true) else { return Profile::default() };
     let rows = unrecorded(|| rows(&data));
     Profile { rows, data }

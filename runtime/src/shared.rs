@@ -78,11 +78,6 @@ impl Stopwatch {
         // It is negative if the watch was started after `now` was read.
         (so_far as i64 >> 1).max(0) as u64
     }
-
-    /// A word that changes whenever the watch starts or stops.
-    pub fn state(&self) -> &Counter {
-        &self.0
-    }
 }
 
 /// A clock that can stand still. The word is the reading while paused, else the raw clock's lead.

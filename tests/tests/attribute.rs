@@ -90,6 +90,7 @@ fn a_future_is_one_call_under_its_first_parent_and_is_timed_while_polled() {
     ]
     .concat();
     let others = [
+        "First::boxed[weight=1]",
         "main",
         "main/leaf",
         "main/outer[id=0]/prepare",

@@ -155,6 +155,13 @@ fn guards_that_are_misused_leave_later_calls_in_place() {
         [1.0, 3.0, 3.0, 1.0]
     );
 
+    assert_eq!(rows["compute"].number("items"), 6.0);
+    let run = case("overwritten_and_left_open").run();
+    assert!(
+        run.says("still open").says("outer > compute").rows()["outer/compute"].number("total_s")
+            >= 0.019
+    );
+
     let run = case("forgotten").run();
     run.rows()
         .are(&["block", "block/lost", "by hand", "by hand/lost", "leaf"].map(|path| (path, 2_000)));

@@ -106,6 +106,27 @@ fn carry_is_exact_in_nested_loops() {
 }
 
 #[test]
+fn closures_methods_and_overlap_keep_their_parents() {
+    for run in runs("helpers") {
+        let rows = run.rows();
+        assert!(
+            rows["helpers/for_each_cell"].number("calls") == 100.0
+                && rows["helpers/for_each_cell/cell"].number("calls") > 1550.0
+        );
+        assert_eq!(
+            rows["helpers/Tree::visit[depth=0]/Tree::visit[depth=1]/Tree::visit[depth=2]"]
+                .number("calls"),
+            100.0
+        );
+    }
+    case("overlapped").run().rows().are(&[
+        ("overlapped", 1),
+        ("overlapped/cell", 100),
+        ("overlapped/slow_item", 5),
+    ]);
+}
+
+#[test]
 fn recursion_through_join_keeps_its_counts() {
     for run in runs("recursive_join") {
         let rows = run.rows();
@@ -127,7 +148,11 @@ fn a_program_inside_a_pool_keeps_its_levels() {
         let (rows, mut path) = (run.rows(), "inside_a_pool".to_owned());
         for level in 0..3 {
             path += &format!("/advance[level={level}]");
-            assert_eq!(rows[&format!("{path}/update/cell")].number("calls"), 40.0);
+            assert_eq!(
+                ["cell", "update/slow_cell"]
+                    .map(|name| rows[&format!("{path}/{name}")].number("calls")),
+                [40.0; 2]
+            );
         }
     }
 }

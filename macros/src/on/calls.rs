@@ -23,7 +23,10 @@ pub struct Calls {
     pub forked: BTreeSet<u32>,
     /// The regions that are open where the body forks.
     pub around: BTreeSet<u32>,
+    /// Pairs of a function and a name in a closure that is passed to it.
+    pub handed: BTreeSet<u64>,
     pub fork: Fork,
+    pub recurses: bool,
     pub declares_work: bool,
 }
 
@@ -33,51 +36,64 @@ pub fn hash(name: &str) -> u32 {
     hasher.finish() as u32
 }
 
+/// Where in a body we are.
+#[derive(Clone, Default)]
+struct Position {
+    in_fork: bool,
+    open_regions: Vec<u32>,
+    /// The functions to which the closures around us are passed.
+    takers: Vec<u32>,
+}
+
 impl Calls {
     pub fn of(body: &[TokenTree], own_name: &str) -> Self {
         let mut calls = Calls::default();
-        calls.scan(body, own_name, false, Vec::new());
+        calls.scan(body, own_name, Position::default());
         calls
     }
 
-    fn scan(&mut self, tokens: &[TokenTree], own_name: &str, in_fork: bool, mut open: Vec<u32>) {
-        let mut forking = in_fork;
+    fn scan(&mut self, tokens: &[TokenTree], own_name: &str, mut here: Position) {
+        let began_in_fork = here.in_fork;
         for (at, token) in tokens.iter().enumerate() {
             if let TokenTree::Group(group) = token {
-                self.scan(&contents(group), own_name, forking, open.clone());
+                let (inside, mut there) = (contents(group), here.clone());
+                let has_closure = (0..inside.len()).any(|at| inside.is_punct(at, '|'));
+                there.takers.extend(
+                    tokens
+                        .word(at.wrapping_sub(1))
+                        .filter(|_| has_closure)
+                        .map(|taker| hash(&taker)),
+                );
+                self.scan(&inside, own_name, there);
             } else if tokens.is_punct(at, ';') {
-                forking = in_fork;
+                here.in_fork = began_in_fork;
             } else if let Some(region) = region_name(tokens, at) {
-                self.note(region, forking);
-                open.push(region);
+                self.note(region, &here);
+                here.open_regions.push(region);
             } else if let Some(word) = tokens.word(at) {
                 let fork = fork_at(tokens, at, &word);
                 if fork != Fork::None {
-                    forking = true;
+                    here.in_fork = true;
                     self.fork = self.fork.max(fork);
-                    self.around.extend(&open);
+                    self.around.extend(&here.open_regions);
                 }
-                // `cell.update()` in `Patch::update` is no sign of recursion.
+                if is_call(tokens, at) || (here.in_fork && is_argument(tokens, at)) {
+                    self.note(hash(&word), &here);
+                }
+                // `cell.update()` in `Patch::update` is no sure sign of recursion.
                 let on_another =
                     at > 1 && tokens.is_punct(at - 1, '.') && !tokens.is_word(at - 2, "self");
-                let named = if word == own_name {
-                    is_call(tokens, at) && !on_another
-                } else {
-                    is_call(tokens, at) || (forking && is_argument(tokens, at))
-                };
-                if named {
-                    self.note(hash(&word), forking);
-                }
+                self.recurses |= word == own_name && is_call(tokens, at) && !on_another;
                 self.declares_work |= tokens.macro_call(at, "work").is_some();
             }
         }
     }
 
-    fn note(&mut self, name: u32, forking: bool) {
+    fn note(&mut self, name: u32, here: &Position) {
         self.called.insert(name);
-        if forking {
-            self.forked.insert(name);
-        }
+        self.forked.extend(here.in_fork.then_some(name));
+        self.handed
+            .extend(here.takers.iter().map(|&taker| u64::from(taker) << 32 | u64::from(name)));
     }
 }
 

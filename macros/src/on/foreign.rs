@@ -44,11 +44,21 @@ fn wrapper(
         return None;
     }
     let ForeignItemFn { attrs, vis, mut sig, .. } = parse_declaration(item)?;
-    if sig.variadic.is_some() || RETURN_TWICE.iter().any(|name| sig.ident == name) {
+    let picks_its_symbol = |attribute: &Attribute| {
+        is(attribute, "cfg_attr") && attribute.to_token_stream().to_string().contains("link_name")
+    };
+    if sig.variadic.is_some()
+        || attrs.iter().any(picks_its_symbol)
+        || RETURN_TWICE.iter().any(|name| sig.ident == name)
+    {
         return None;
     }
-    let arguments: Vec<TokenStream> =
-        sig.inputs.iter_mut().enumerate().filter_map(argument).collect();
+    let arguments: Vec<TokenStream> = sig
+        .inputs
+        .iter_mut()
+        .enumerate()
+        .filter_map(|(index, parameter)| argument(index, parameter))
+        .collect();
     let is_safe = matches!(sig.safety, Safety::Safe(_));
     sig.safety = Safety::Default;
 
@@ -98,10 +108,12 @@ fn parse_declaration(item: &Item) -> Option<ForeignItemFn> {
     }
 }
 
-/// Names the parameter if it is `_`, and returns it as an argument.
-fn argument((index, parameter): (usize, &mut FnArg)) -> Option<TokenStream> {
+/// Returns the parameter as an argument. It is renamed if it is `_`, or if a constant of its name
+/// could turn it into a pattern.
+fn argument(index: usize, parameter: &mut FnArg) -> Option<TokenStream> {
     let FnArg::Typed(typed) = parameter else { return None };
-    if matches!(*typed.pat, Pat::Wild(_)) {
+    if !matches!(&*typed.pat, Pat::Ident(name) if !name.ident.to_string().starts_with(char::is_uppercase))
+    {
         let name = local(&format!("parameter_{index}"));
         *typed.pat = parse_quote!(#name);
     }

@@ -100,7 +100,7 @@ impl<'a> Site<'a> {
             Scope::Poll => quote!(Poll),
         };
         let body = optional(self.body.as_ref().map(|body| {
-            let Calls { called, forked, around, fork, declares_work } = body;
+            let Calls { called, forked, around, handed, fork, recurses, declares_work } = body;
             let fork = match fork {
                 Fork::None => quote!(None),
                 Fork::One => quote!(One),
@@ -110,6 +110,8 @@ impl<'a> Site<'a> {
                 called: &[#(#called),*],
                 forked: &[#(#forked),*],
                 around: &[#(#around),*],
+                handed: &[#(#handed),*],
+                recurses: #recurses,
                 fork: #private::Fork::#fork,
                 declares_work: #declares_work,
             })

@@ -21,7 +21,7 @@ pub fn op(name: &str) -> Op {
 }
 
 /// An operation from [`op`]. With a peer and bytes, it counts as a message to that peer, unless its
-/// name has `recv` or `receive` in it, or a call inside it has counted one.
+/// name has `recv` or `receive` in it and not `send`, or a call inside it has counted one.
 #[must_use = "the operation ends when this is dropped"]
 pub struct Op {
     open: backend::Operation,

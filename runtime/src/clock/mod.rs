@@ -155,3 +155,11 @@ pub fn reading_ns() -> f64 {
     };
     (0..5).map(batch).min().unwrap_or(0) as f64 / f64::from(READINGS)
 }
+
+/// The processor time of all threads, where the system tells it.
+pub fn process_ns() -> u64 {
+    #[cfg(target_os = "linux")]
+    return tick_page::process_ns();
+    #[cfg(not(target_os = "linux"))]
+    0
+}

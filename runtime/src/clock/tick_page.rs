@@ -12,12 +12,20 @@ use std::os::fd::AsRawFd;
 
 const PAGE_WORDS: usize = 512;
 
-fn ask(
-    call: unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec) -> libc::c_int,
-) -> [u64; 2] {
+type Call = unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec) -> libc::c_int;
+
+fn ask(call: Call) -> [u64; 2] {
+    ask_of(libc::CLOCK_MONOTONIC_COARSE, call)
+}
+
+pub fn process_ns() -> u64 {
+    in_ns(ask_of(libc::CLOCK_PROCESS_CPUTIME_ID, libc::clock_gettime))
+}
+
+fn ask_of(clock: libc::clockid_t, call: Call) -> [u64; 2] {
     let mut time = libc::timespec::default();
     // SAFETY: both functions that are passed here just fill in `time`.
-    unsafe { call(libc::CLOCK_MONOTONIC_COARSE, &mut time) };
+    unsafe { call(clock, &mut time) };
     [time.tv_sec as u64, time.tv_nsec as u64]
 }
 

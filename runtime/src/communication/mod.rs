@@ -27,12 +27,12 @@ impl Operation {
     }
 }
 
-/// Whether the name has `recv` or `receive` in it, in any case.
+/// Whether the name has `recv` or `receive` in it and not `send`, in any case.
 #[inline]
 fn is_receive(name: &str) -> bool {
-    let is_stem =
-        |four: &[u8]| four.eq_ignore_ascii_case(b"recv") || four.eq_ignore_ascii_case(b"ceiv");
-    name.as_bytes().windows(4).any(is_stem)
+    let has =
+        |stem: &[u8; 4]| name.as_bytes().windows(4).any(|four| four.eq_ignore_ascii_case(stem));
+    !has(b"send") && (has(b"recv") || has(b"ceiv"))
 }
 
 impl Drop for Operation {

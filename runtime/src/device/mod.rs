@@ -20,8 +20,10 @@ use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
-/// How long we wait for a queue that the program itself may be holding up.
+/// How long we wait for a queue that the program itself may be holding up, and how often we extend
+/// that if it seems to be at work.
 const PATIENCE: Duration = Duration::from_secs(3);
+const EXTENSIONS: usize = 40;
 /// Past this many, queues that only we still hold are let go.
 const MANY_QUEUES: usize = 64;
 
@@ -62,6 +64,7 @@ type Say = fn(&str);
 
 static SETUP: OnceLock<(DeviceMode, Say)> = OnceLock::new();
 static WATCHED: RwLock<Vec<(Watcher, Arc<Watched>)>> = RwLock::new(Vec::new());
+static GAVE_UP: AtomicBool = AtomicBool::new(false);
 static ACTIVE: AtomicBool = AtomicBool::new(false);
 /// Whether there has been anything to wait for or to time.
 static USED: AtomicBool = AtomicBool::new(false);
@@ -119,6 +122,7 @@ pub fn boundary<T: Account>(
     }
     // A thread that has named its queues is not held up by other threads' queues.
     let has_its_own = all.iter().any(|(by, _)| *by == watcher);
+    let is_alone = !has_its_own || all.iter().all(|(by, _)| *by == watcher);
     let mut queues: Vec<Arc<Watched>> = Vec::new();
     for (by, watched) in all {
         let is_meant =
@@ -130,8 +134,9 @@ pub fn boundary<T: Account>(
     }
     if mode() == DeviceMode::Sync {
         #[cfg(feature = "cuda")]
-        USED.fetch_or(cuda::wait_for_current_context(), Relaxed);
-        queues.retain(|watched| !watched.wait());
+        USED.fetch_or(is_alone && cuda::wait_for_current_context(), Relaxed);
+        let is_covered = |watched: &Watched| is_alone && watched.queue.is_current() == Some(true);
+        queues.retain(|watched| !is_covered(watched) && !watched.wait());
     }
     timer.mark(&queues, owner, host_ns);
 }
@@ -141,21 +146,35 @@ impl Watched {
         if self.is_held_up.load(Relaxed) {
             return false;
         }
-        let is_idle = self.queue.is_current() == Some(true) || self.queue.wait();
+        let is_idle = self.queue.wait();
         if !is_idle {
             self.is_held_up.store(true, Relaxed);
-            say(&format!(
-                "a watched queue did not finish in {} s, and may be waiting for the program; \
-                 it is timed with events from here on, as under PROFILED_DEVICE=events",
-                PATIENCE.as_secs()
-            ));
+            GAVE_UP.store(true, Relaxed);
+            say("a watched queue did not finish, and may be waiting for the program; it is timed \
+                 with events from here on, as under PROFILED_DEVICE=events");
         }
         is_idle
     }
 }
 
-/// Returns false if `is_done` was still false when our patience ran out.
-fn poll(mut is_done: impl FnMut() -> bool) -> bool {
+/// Returns false if `is_done` was still false when our patience ran out. A device is at work if it
+/// says so, or if it is this processor and the process is busy.
+fn poll(mut is_done: impl FnMut() -> bool, is_under_way: impl Fn() -> bool) -> bool {
+    for _ in 0..EXTENSIONS {
+        let before = crate::clock::process_ns();
+        if poll_for_a_while(&mut is_done) {
+            return true;
+        }
+        let is_busy =
+            crate::clock::process_ns().saturating_sub(before) > PATIENCE.as_nanos() as u64 / 4;
+        if !is_busy && !is_under_way() {
+            break;
+        }
+    }
+    false
+}
+
+fn poll_for_a_while(mut is_done: impl FnMut() -> bool) -> bool {
     let began = Instant::now();
     while !is_done() {
         match began.elapsed() {
@@ -170,7 +189,11 @@ fn poll(mut is_done: impl FnMut() -> bool) -> bool {
 
 /// How device work was timed, for the report's header.
 pub fn description() -> Option<String> {
-    let how = if mode() == DeviceMode::Sync { "sync" } else { "events" };
+    let how = match mode() {
+        DeviceMode::Sync if GAVE_UP.load(Relaxed) => "sync, then events",
+        DeviceMode::Sync => "sync",
+        _ => "events",
+    };
     match mode() {
         DeviceMode::Off if cfg!(any(feature = "cuda", feature = "opencl")) => {
             Some("device: off".into())

@@ -2,7 +2,7 @@
 
 use super::{Marker, Queue, poll, say};
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue, retain_command_queue};
-use opencl3::event::{CL_COMPLETE, Event};
+use opencl3::event::{CL_COMPLETE, CL_QUEUED, Event};
 use opencl3::types::cl_event;
 use std::mem::ManuallyDrop;
 
@@ -57,7 +57,13 @@ impl Queue for ClQueue {
     /// `clFinish` would never return from a queue that waits for a user event.
     fn wait(&self) -> bool {
         self.enqueue_marker().is_none_or(|marker| {
-            let is_done = poll(|| self.is_done(marker));
+            // A command that waits for an event has not been submitted to the device.
+            let is_submitted = || {
+                borrowed(marker)
+                    .command_execution_status()
+                    .is_ok_and(|status| status.0 != CL_QUEUED)
+            };
+            let is_done = poll(|| self.is_done(marker), is_submitted);
             self.recycle(marker);
             is_done
         })

@@ -79,9 +79,13 @@ impl<T: Account> Timer<T> {
 
     /// Charges what the device has finished. With `patiently`, that is all, unless it is stuck.
     pub fn settle(&mut self, patiently: bool) {
+        // Only OpenCL lets the program hold a queue up as a matter of course.
+        let mut marks = self.pending.iter().flat_map(|boundary| &boundary.marks);
+        let is_cuda = marks.all(|mark| mark.watched.queue.is_current().is_some());
         while !self.pending.is_empty()
-            && if patiently { poll(|| self.advance()) } else { self.advance() }
-        {}
+            && if patiently { poll(|| self.advance(), || is_cuda) } else { self.advance() }
+        {
+        }
         if patiently && !self.pending.is_empty() {
             super::say(
                 "some device work had not finished at the time of the report, and is not in it",

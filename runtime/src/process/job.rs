@@ -3,7 +3,17 @@
 use super::{FINISHED, outputs};
 use crate::profile::Profile;
 use crate::record;
-use std::sync::PoisonError;
+use std::sync::{OnceLock, PoisonError};
+
+static CALLS_AT_MERGE: OnceLock<u64> = OnceLock::new();
+
+/// At exit. One rank speaks for all.
+pub fn mention_late_regions() {
+    let is_first = super::launcher::rank().is_none_or(|rank| rank.index == 0);
+    if is_first && CALLS_AT_MERGE.get().is_some_and(|&calls| calls != record::calls_so_far()) {
+        super::stderr::warn("regions ran after MPI_Finalize, and are not in the report");
+    }
+}
 
 /// Writes this rank's own files. Without any, its own report has to do.
 pub fn save_alone(ending: Option<&str>) {
@@ -13,6 +23,8 @@ pub fn save_alone(ending: Option<&str>) {
 
 /// `None` with recording off.
 pub fn profile_for_merge(ending: Option<&str>) -> Option<Profile> {
+    record::confirm_open(false);
+    record::unrecorded(crate::device::explain_if_unused);
     let mut profile = record::is_recording().then(|| super::profile(ending, true))??;
     // Regions around `MPI_Finalize` are open on every rank, which is no news.
     profile.ranks.iter_mut().for_each(|rank| rank.stops.retain(|stop| stop.panicked));
@@ -31,6 +43,7 @@ pub fn finish_job(profile: &Profile) -> bool {
 
 /// Nothing more is written, and what the merged files make stale is removed.
 pub fn leave_job(is_saved: bool) {
+    CALLS_AT_MERGE.get_or_init(record::calls_so_far);
     *FINISHED.lock().unwrap_or_else(PoisonError::into_inner) = true;
     record::settings().filter(|_| is_saved).inspect(|settings| outputs::withdraw(settings));
 }

@@ -85,6 +85,10 @@ fn prepare_for_the_end(settings: &'static Settings) {
 
 extern "C" fn at_exit() {
     finish(None);
+    #[cfg(feature = "mpi")]
+    if is_owner() {
+        job::mention_late_regions();
+    }
     #[cfg(unix)]
     if is_owner() {
         signals::await_death();
@@ -125,7 +129,9 @@ fn write(ending: Option<&str>, is_last: bool) {
         if is_last {
             device::explain_if_unused();
         }
-        if let Some(profile) = profile(ending, is_last && ending.is_none()) {
+        let has_exited = is_last && ending.is_none();
+        record::confirm_open(has_exited);
+        if let Some(profile) = profile(ending, has_exited) {
             unrecorded(|| outputs::write(&profile, settings, launcher::rank(), is_last));
         }
     });

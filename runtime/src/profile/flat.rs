@@ -1,7 +1,7 @@
 //! One line for each site, whatever its paths and labels.
 
 use super::outline::Outline;
-use super::{SiteId, Work};
+use super::{RankSet, SiteId, Work};
 use crate::sorting::Sorting;
 
 /// Times are thread time, summed over threads and ranks.
@@ -15,11 +15,13 @@ pub struct Line {
     pub max_ns: u64,
     pub estimated: bool,
     pub self_estimated: bool,
-    /// What recording it added to the elapsed time.
+    /// What recording it added to the elapsed time, summed over ranks.
     pub cost_ns: f64,
     pub work: Work,
     pub unit: Option<String>,
+    /// The elapsed time of that work, on the ranks that did it.
     pub working_ns: f64,
+    workers: RankSet,
     pub message_bytes: Option<f64>,
 }
 
@@ -31,12 +33,13 @@ pub fn flatten(outline: &Outline) -> Vec<Line> {
     let mut lines: Vec<Option<Line>> =
         vec![None; rows.iter().map(|row| row.key.site + 1).max().unwrap_or(0)];
     for (id, row) in rows.iter().enumerate() {
-        let (site, stats) = (row.key.site, &row.stats);
+        let (site, stats, ranks) =
+            (row.key.site, &row.stats, f64::from(row.stats.wall.ranks.max(1)));
         let line = lines[site].get_or_insert_with(|| Line { site, ..Line::default() });
         line.calls += stats.calls as f64;
         line.self_ns += stats.self_ns as f64;
         line.max_ns = line.max_ns.max(stats.max_ns);
-        line.cost_ns += stats.cost_ns as f64 / f64::from(stats.threads.max(1));
+        line.cost_ns += stats.cost_ns as f64 * ranks / f64::from(stats.threads.max(1));
         line.estimated |= stats.error_ns.is_some();
         line.self_estimated |= self_is_estimated(outline, id);
         if outline.outer_call[id].is_none() {
@@ -44,7 +47,8 @@ pub fn flatten(outline: &Outline) -> Vec<Line> {
         }
         if stats.work.is_declared() {
             line.work.add(stats.work);
-            line.working_ns += working[id];
+            line.working_ns += working[id] * ranks;
+            line.workers.add(stats);
             line.unit = line.unit.take().or_else(|| stats.unit.clone());
         }
         if let Some(bytes) = stats.message_bytes {
@@ -52,6 +56,7 @@ pub fn flatten(outline: &Outline) -> Vec<Line> {
         }
     }
     let mut lines: Vec<Line> = lines.into_iter().flatten().collect();
+    lines.iter_mut().for_each(|line| line.working_ns /= line.workers.count());
     lines.largest_first(|each| each.self_ns);
     lines
 }

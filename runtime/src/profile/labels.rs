@@ -1,7 +1,7 @@
 //! Time and work by label, across call paths.
 
 use super::outline::Outline;
-use super::{Label, Work};
+use super::{Label, RankSet, Work};
 use crate::sorting::{Sorting, combine_by_key};
 use std::collections::HashMap;
 
@@ -14,6 +14,8 @@ pub struct Group<'a> {
     /// Elapsed time, summed over ranks.
     pub wall_ns: f64,
     pub thread_ns: f64,
+    /// Those that ran it.
+    pub ranks: RankSet,
     /// Items by their unit, and last the work that has none.
     pub work: Vec<(Option<&'a str>, Work)>,
 }
@@ -48,6 +50,7 @@ fn groups_of<'a>(outline: &Outline<'a>, label: &'a str) -> Vec<Group<'a>> {
                 state.inspect(|outer| groups[outer.group].wall_ns -= stats.wall.sum_ns as f64);
                 groups[group].wall_ns += stats.wall.sum_ns as f64;
                 groups[group].calls += stats.calls as f64;
+                groups[group].ranks.add(stats);
                 state = Some(Inherited { group, declared: [false; 3] });
             }
         }

@@ -20,7 +20,7 @@ mod stats;
 mod steps;
 mod tree;
 
-pub use stats::{Join, RankStats, Spread, Stats, Sum, Work};
+pub use stats::{Join, RankSet, RankStats, Spread, Stats, Sum, Work};
 pub use steps::{Bucket, Entry, Steps};
 pub use tree::{Fold, Key, Label, Row, RowId, SiteId, Tree, TreeBuilder};
 

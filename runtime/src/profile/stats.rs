@@ -209,9 +209,9 @@ impl Stats {
         }
     }
 
-    /// For one rank.
+    /// For one thread.
     pub fn device_mean_ns(&self) -> Option<f64> {
-        Some(self.device_ns? as f64 / f64::from(self.wall.ranks.max(1)))
+        Some(self.device_ns? as f64 / f64::from(self.threads.max(1)))
     }
 
     /// The part of the elapsed time that is the row's own.
@@ -229,5 +229,35 @@ impl Stats {
         }
         let over_threads = self.wall.mean_ns() * f64::from(self.threads) / self.total_ns as f64;
         (self.threads > ranks && self.total_ns > 0).then_some((over_threads, None))
+    }
+}
+
+/// The ranks that ran any of several rows.
+#[derive(Clone, Debug, Default)]
+pub struct RankSet {
+    known: [u64; DETAILED_RANKS as usize / 64],
+    /// What we can tell of the ranks with no detail.
+    at_least: u32,
+}
+
+impl RankSet {
+    pub fn add(&mut self, stats: &Stats) {
+        self.at_least = self.at_least.max(stats.wall.ranks);
+        for rank in stats.detail.iter().map(|figures| figures.rank).chain([stats.wall.max_rank]) {
+            self.known
+                .get_mut(rank as usize / 64)
+                .into_iter()
+                .for_each(|word| *word |= 1 << (rank % 64));
+        }
+    }
+
+    pub fn count(&self) -> f64 {
+        self.known
+            .iter()
+            .map(|word| word.count_ones())
+            .sum::<u32>()
+            .max(self.at_least)
+            .max(1)
+            .into()
     }
 }

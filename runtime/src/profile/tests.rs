@@ -278,6 +278,20 @@ fn levels_leave_out_nested_levels_and_count_work_once() {
 }
 
 #[test]
+fn rows_that_ran_side_by_side_on_different_ranks_do_not_add_their_time() {
+    let mut rows = tree(&[0, 1, 2, 3].map(|patch| (None, 0, Some(patch), 100, 100, Some(50))));
+    for (rank, row) in (0..).zip(&mut rows) {
+        (row.stats.wall, row.stats.cost_ns) = (Spread::of(rank, 100), 1);
+    }
+    let outline = Outline::new(&rows, Order::Total);
+    assert!(
+        labels::groups(&outline).iter().all(|group| group.wall_ns / group.ranks.count() == 100.0)
+    );
+    let line = &flat::flatten(&outline)[0];
+    assert_eq!((line.work.items, line.working_ns, line.cost_ns), (Some(200), 100.0, 4.0));
+}
+
+#[test]
 fn the_gate_trips_on_real_slow_downs_only() {
     const MS: u64 = 1_000_000;
     // A run of 1 s, with a child of the given time and error. The parent makes up the rest.

@@ -4,7 +4,7 @@ use super::guard::{Exit, Guard};
 use super::lane::{Busy, Lane};
 use super::node::Node;
 use super::paths::Found;
-use super::site::{Site, Status};
+use super::site::{Fork, Site, Status};
 use super::{Start, devices, hot, workers};
 use crate::clock::{self, Cycles};
 use crate::device;
@@ -58,14 +58,15 @@ pub fn open_new(site: &'static Site, labels: &[Value], start: Start) -> Guard {
 
 pub fn open(lane: &Lane, node: &'static Node) -> Exit {
     let paused = clock::is_paused();
-    if !node.is_hot() && node.calls.get() + 1 >= node.review_at.get() {
+    let forks = node.fork != Fork::None;
+    if !node.is_hot() && !forks && node.calls.get() + 1 >= node.review_at.get() {
         hot::review(lane, node);
     }
     node.calls.add(u64::from(!paused));
     node.uncounted_at.set(if paused { node.calls.get() } else { u64::MAX });
     if !node.is_hot() {
         resume(lane, node, Progress::Timed(0));
-        return Exit::Precise;
+        return if forks { Exit::Careful } else { Exit::Precise };
     }
     resume(lane, node, Progress::Ticked);
     if paused || node.calls.get() < node.hot_until.get() {

@@ -1,6 +1,7 @@
 //! Turns the lanes into one tree.
 
 use super::devices::DEVICE_TIME;
+use super::hot::Hot;
 use super::lane::Lane;
 use super::ledger::{Field, Ledger, Reading};
 use super::messages::MESSAGE_BYTES;
@@ -44,6 +45,15 @@ fn is_shown(node: &Node) -> bool {
         Role::Continued => node.confirmed.load(Relaxed),
         Role::Root | Role::Anchor(..) | Role::Hidden => false,
     }
+}
+
+/// An estimate's error grows as the root of its calls, so a part of the run has more than its share.
+fn error(node: &Node, reading: &Reading) -> Cycles {
+    let of_part = |hot: &Hot| {
+        hot.error.get() as f64
+            * (reading[Field::TickedCalls] as f64 / hot.calls.get().max(1) as f64).sqrt()
+    };
+    reading[Field::Error].max(node.hot.get().map_or(0.0, of_part) as Cycles)
 }
 
 /// A node's time, made to fit its children's.
@@ -189,6 +199,16 @@ impl Collector {
             let Some(row) = rows[index] else { continue };
             let mut stats = self.stats(node, &readings[index], &fits[index]);
             let total_ns = self.ns(fits[index].total as Cycles);
+            // Work is declared where a call begins, and belongs where the call is counted.
+            if let Some(heir) =
+                node.heir.get().filter(|_| node.calls.get() == 0).and_then(|heir| self.row_of(heir))
+            {
+                let (work, message_bytes) =
+                    (std::mem::take(&mut stats.work), stats.message_bytes.take());
+                let inherited =
+                    Stats { work, message_bytes, unit: stats.unit.clone(), ..Stats::default() };
+                by_row.entry(heir).or_default().merge(&inherited, Join::InTurn);
+            }
             if let Role::Anchor(origin, _) = node.role {
                 if origin.site.kind == Kind::Thread && total_ns > 0 {
                     let threads = readings
@@ -249,8 +269,7 @@ impl Collector {
         let stats = Stats {
             calls: sum(Field::Calls),
             max_ns: self.ns(longest).min(total_ns),
-            error_ns: (ticked > 0)
-                .then(|| (self.ns(reading[Field::Error]) + blur_ns).max(1).into()),
+            error_ns: (ticked > 0).then(|| (self.ns(error(node, reading)) + blur_ns).max(1).into()),
             cost_ns: ((precise as f64 * PRECISE_COST + ticked as f64 * HOT_COST) * self.reading_ns)
                 as profile::Sum,
             inferred: node

@@ -11,6 +11,8 @@ use crate::settings::Timing;
 use crate::shared::Counter;
 use crate::sorting::median;
 use std::cell::RefCell;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// A path turns hot after this many calls that average less than `TINY_NS`.
 pub const TRIAL_CALLS: u64 = 1 << 17;
@@ -24,6 +26,8 @@ pub struct Hot {
     pub error: Counter,
     /// How many calls were timed by the tick.
     pub calls: Counter,
+    /// [`Node::is_hot`], for other threads.
+    pub is_on_tick: AtomicBool,
     state: RefCell<State>,
 }
 
@@ -49,10 +53,14 @@ struct State {
 
 pub fn first_review(site: &Site, fork: Fork) -> u64 {
     let allowed = settings().is_none_or(|settings| settings.timing == Timing::Auto);
-    // A future's polls are not its calls, and other threads watch a fork's stopwatch.
-    let suitable =
-        site.kind == Kind::Region && site.source.scope != Scope::Poll && fork == Fork::None;
-    if allowed && suitable { TRIAL_CALLS } else { u64::MAX }
+    // A future's polls are not its calls.
+    let suitable = site.kind == Kind::Region && site.source.scope != Scope::Poll;
+    match fork {
+        Fork::None if allowed && suitable => TRIAL_CALLS,
+        Fork::None => u64::MAX,
+        // This keeps it off the short cuts, since workers have to hear of each call.
+        Fork::One | Fork::Many => 0,
+    }
 }
 
 /// Looks at a path that is on the counter, between two of its calls.
@@ -80,6 +88,7 @@ pub fn review(lane: &Lane, node: &'static Node) {
         (state.counted, state.next_sample, state.last_sample) = (calls, calls + 1, None);
         node.hot_until.set(calls + 1);
         node.review_at.set(0);
+        hot.is_on_tick.store(true, Relaxed);
     } else {
         node.review_at.set(calls + state.trial_calls);
     }
@@ -112,6 +121,7 @@ impl Hot {
             cycles: Counter::new(),
             error: Counter::new(),
             calls: Counter::new(),
+            is_on_tick: AtomicBool::new(false),
             state,
         });
         node.hot.set(hot);
@@ -138,6 +148,7 @@ impl Hot {
                 // What fooled the tick once is likely to do so again.
                 state.trial_calls = state.trial_calls.saturating_mul(4).min(TRIAL_CALLS << 12);
                 node.hot_until.set(0);
+                self.is_on_tick.store(false, Relaxed);
                 node.review_at.set(calls + 8);
             }
         }

@@ -54,6 +54,8 @@ pub struct Lane {
     /// The row of the owning thread, unless it is the main one.
     pub thread: Link<Node>,
     pub panicked_in: Link<Node>,
+    /// Counts each time that a region which forks opens or closes.
+    pub fork_changes: Counter,
     pub has_been_worker: AtomicBool,
     owner: AtomicU8,
     ownership: Ownership,
@@ -98,6 +100,7 @@ impl Lane {
             switches: RefCell::new(Vec::new()),
             thread: Link::new(),
             panicked_in: Link::new(),
+            fork_changes: Counter::new(),
             has_been_worker: AtomicBool::new(false),
             owner: AtomicU8::new(Owner::Unknown as u8),
             ownership: Ownership::new(),
@@ -280,4 +283,13 @@ pub fn note_panic() {
 
 pub fn is_busy() -> bool {
     ptr::eq(Lane::own(), &STAND_INS[BUSY])
+}
+
+#[cfg(feature = "mpi")]
+pub fn calls_so_far() -> u64 {
+    Lane::all()
+        .flat_map(Lane::nodes)
+        .filter(|node| node.is_frame())
+        .map(|node| node.calls.get())
+        .sum()
 }

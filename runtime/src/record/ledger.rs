@@ -7,6 +7,7 @@ use super::node::Node;
 use crate::clock::{self, Cycles};
 use crate::shared::Counter;
 use std::ops::{Index, IndexMut};
+use std::sync::atomic::Ordering::Relaxed;
 
 #[derive(Clone, Copy)]
 pub enum Field {
@@ -149,7 +150,8 @@ pub fn read_into<T>(
 /// A thread that is stuck in a hot region has not yet noticed the ticks that went by.
 pub fn unnoticed(lane: &Lane) -> (&'static Node, Cycles) {
     let current = lane.peek();
-    if ticked_frames(current).next().is_none() {
+    // A precise call is also current and not running, for a moment at each end.
+    if !ticked_frames(current).any(|(_, hot)| hot.is_on_tick.load(Relaxed)) {
         return (current, 0);
     }
     let ns = clock::coarse_ns().saturating_sub(lane.coarse_ns.get());

@@ -33,7 +33,10 @@ mod workers;
 pub use call::allocator_is_annotated;
 pub use context::{Entered, Place};
 pub use guard::{ByHand, Guard, enter};
+#[cfg(feature = "mpi")]
+pub use lane::calls_so_far;
 pub use lane::{is_busy, note_panic, unrecorded};
+pub use nesting::confirm_open;
 pub use session::{PhaseId, Session};
 pub use site::{
     Body, Fork, Listed, Name, Scope, Site, Source, configure, is_recording, settings,

@@ -72,6 +72,7 @@ fn confirm(ended: &'static Node) {
     stages.take(MAX_DEPTH as usize).for_each(|stage| stage.confirmed.store(true, Relaxed));
     if past.counted == Some(RESETS.get()) {
         ended.calls.add(1);
+        past.began_in.heir.set(ended);
         past.began_in.calls.set(past.began_in.calls.get().saturating_sub(1));
         past.began_in.uncounted_at.set(u64::MAX);
     }
@@ -96,6 +97,20 @@ fn go_on(lane: &Lane, past: Past, serial: u64, progress: Progress) {
         node,
         if let Progress::Ticked = progress { Progress::Timed(0) } else { progress },
     );
+}
+
+/// Shows the continuations that are open, though their guards have yet to end them. When the
+/// program has returned, one that is left on its own was forgotten.
+pub fn confirm_open(has_returned: bool) {
+    for current in Lane::all().map(Lane::peek) {
+        let is_continued = |frame: &&Node| matches!(frame.role, Role::Continued);
+        if !has_returned || !current.frames().all(|frame| is_continued(&frame)) {
+            current
+                .frames()
+                .filter(is_continued)
+                .for_each(|frame| frame.confirmed.store(true, Relaxed));
+        }
+    }
 }
 
 /// For a thread that is ending.

@@ -83,6 +83,8 @@ pub struct Node {
     pub unit: Link<&'static str>,
     /// Only a continued region has one.
     pub past: Cell<Option<Past>>,
+    /// The node that this one's calls have moved to, when they were continued.
+    pub heir: Link<Node>,
     /// What `calls` was when a call last began during a pause.
     pub uncounted_at: Cell<u64>,
     pub parent: Option<&'static Node>,
@@ -132,6 +134,7 @@ impl Node {
             index: 0,
             unit: Link::new(),
             past: Cell::new(None),
+            heir: Link::new(),
             uncounted_at: Cell::new(u64::MAX),
             parent: None,
             role: Role::Root,

@@ -12,7 +12,7 @@ use crate::device;
 use crate::profile::{self, Mark, MarkKind, Peak, Profile, Rank, Spread, Stats, Stop, Timeline};
 use crate::values::Value;
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 /// Later names share one phase.
@@ -63,7 +63,14 @@ impl Session {
         if device::is_active() && lane.owner() != Owner::Unknown {
             devices::boundary(&lane);
         }
-        Some(work(&mut SESSION.lock().unwrap_or_else(PoisonError::into_inner)))
+        static PROCESS: OnceLock<u32> = OnceLock::new();
+        let process = *PROCESS.get_or_init(std::process::id);
+        // In a forked child, a thread that held the lock is not there to release it.
+        let wait = || {
+            (process == std::process::id())
+                .then(|| SESSION.lock().unwrap_or_else(PoisonError::into_inner))
+        };
+        Some(work(&mut *SESSION.try_lock().ok().or_else(wait)?))
     }
 
     pub fn set_paused(&mut self, paused: bool) -> bool {
@@ -247,7 +254,10 @@ impl Phase {
                 wall,
                 ..Stats::default()
             };
-            profile::Phase { name, stats, paths: collector.take_tree() }
+            // Nodes know only their longest call of the whole run.
+            let mut paths = collector.take_tree();
+            paths.iter_mut().for_each(|row| row.stats.max_ns = 0);
+            profile::Phase { name, stats, paths }
         })
     }
 }

@@ -48,6 +48,10 @@ pub struct Body {
     pub forked: &'static [u32],
     /// The function's `region!`s that are open around such a loop.
     pub around: &'static [u32],
+    /// In the high half a function, and in the low half a name in a closure that is passed to it.
+    pub handed: &'static [u64],
+    /// Whether it surely calls itself.
+    pub recurses: bool,
     pub fork: Fork,
     pub declares_work: bool,
 }

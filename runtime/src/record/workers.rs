@@ -4,7 +4,7 @@
 use super::lane::{Lane, Owner};
 use super::node::{Entry, Node, Role, STRUCTURE, TOP};
 use super::paths::enclosing_body;
-use super::site::{Fork, Scope, Site};
+use super::site::{Body, Fork, Scope, Site};
 use crate::shared::Counter;
 use std::cell::Cell;
 use std::ptr;
@@ -27,6 +27,9 @@ pub fn reconsider() {
 /// Tells the workers that have looked at this thread if it has moved in a way that matters.
 #[inline]
 pub fn note_boundary(lane: &Lane, node: &'static Node) {
+    if node.fork != Fork::None {
+        lane.fork_changes.add(1);
+    }
     let matters = || {
         lane.owner() == Owner::Main
             || !node.back.is_frame()
@@ -47,7 +50,7 @@ struct Adoption {
     current: &'static Node,
     anchor: &'static Node,
     epoch: u64,
-    /// The choice holds while this has the given value: another worker's fork is still open.
+    /// The choice holds while this has the given value: another worker has the same forks open.
     witness: (&'static Counter, u64),
 }
 
@@ -105,8 +108,8 @@ fn adopt(lane: &Lane, site: &'static Site) -> (&'static Node, bool) {
     let (current, epoch) = (lane.current(), EPOCH.0.load(SeqCst));
     let Origin { place, entry, witness } = origin(lane, site);
     if !ptr::eq(lane.shared_frame(place), current) {
-        // Only a block is sure to end before the waiter goes on.
-        if site.source.scope != Scope::Block {
+        // A future may outlive the job that first polls it.
+        if site.source.scope == Scope::Poll {
             return (current, false);
         }
         lane.switch(place, entry);
@@ -121,7 +124,7 @@ fn adopt(lane: &Lane, site: &'static Site) -> (&'static Node, bool) {
 fn is_stolen(lane: &Lane, site: &Site) -> bool {
     let current = lane.current();
     let is_called_here =
-        || enclosing_body(current).is_some_and(|body| body.called.contains(&site.source.word));
+        || mentions(current, site, |body| body.called) || was_handed(current, site);
     if lane.owner() != Owner::Worker || !current.is_frame() || is_called_here() {
         return false;
     }
@@ -137,10 +140,31 @@ fn began_a_job(node: &'static Node) -> bool {
     node.above().fork == Fork::Many || node.parent.is_some_and(is_guest)
 }
 
+/// Whether the site is in a list of the function that `frame` is in. In a function that forks, its
+/// own name more likely means another type's method.
+fn mentions(frame: &'static Node, site: &Site, list: fn(&Body) -> &[u32]) -> bool {
+    enclosing_body(frame).is_some_and(|body| {
+        let is_itself = site.source.body.as_ref().is_some_and(|own| ptr::eq(own, body));
+        list(body).contains(&site.source.word)
+            && (!is_itself || body.recurses || body.fork == Fork::None)
+    })
+}
+
 /// Whether the region forks and its text names the site in the parallel part.
 fn names(frame: &'static Node, site: &Site) -> bool {
-    frame.fork != Fork::None
-        && enclosing_body(frame).is_some_and(|body| body.forked.contains(&site.source.word))
+    frame.fork != Fork::None && mentions(frame, site, |body| body.forked)
+}
+
+/// Whether the region's caller passed it a closure that names the site.
+fn was_handed(frame: &'static Node, site: &Site) -> bool {
+    let mut functions =
+        frame.lineage().filter_map(|node| Some((node.site, node.site.source.body.as_ref()?)));
+    functions.next().zip(functions.next()).is_some_and(|((taker, _), (_, caller))| {
+        !ptr::eq(taker, site)
+            && caller
+                .handed
+                .contains(&(u64::from(taker.source.word) << 32 | u64::from(site.source.word)))
+    })
 }
 
 struct Origin {
@@ -153,9 +177,10 @@ fn origin(own: &Lane, site: &Site) -> Origin {
     for outsider in Lane::all().filter(|lane| matches!(lane.owner(), Owner::Main | Owner::Other)) {
         outsider.observed.swap(true, SeqCst);
     }
-    let by_name = among_forks(|frame| names(frame, site));
+    let by_closure = among_forks(true, |frame| frame.fork != Fork::None && was_handed(frame, site));
+    let by_name = by_closure.or_else(|| among_forks(true, |frame| names(frame, site)));
     by_name.unwrap_or_else(|| {
-        let any = |kind| among_forks(|frame| frame.fork == kind);
+        let any = |kind| among_forks(false, |frame| frame.fork == kind);
         let mut origin =
             any(Fork::Many).or_else(|| any(Fork::One)).unwrap_or_else(|| without_forks(own));
         // A job does not come from a region of its own site, unless that one says so.
@@ -172,21 +197,22 @@ fn origin(own: &Lane, site: &Site) -> Origin {
 }
 
 /// The common ancestor of each thread's innermost fork that `fits`.
-fn among_forks(fits: impl Fn(&'static Node) -> bool) -> Option<Origin> {
+fn among_forks(is_named: bool, fits: impl Fn(&'static Node) -> bool) -> Option<Origin> {
     let candidates = Lane::all().filter_map(|lane| {
-        let current = lane.peek();
+        let (witness, current) = ((&lane.fork_changes, lane.fork_changes.get()), lane.peek());
         let fork = current.frames().find(|frame| fits(frame))?;
-        let witness = (fork.watch.state(), fork.watch.state().get());
-        // A thread outside the pool sleeps in its loop, so it is exactly where the loop is.
-        let place = if lane.owner() == Owner::Worker { fork } else { current }.place();
-        fork.watch.is_running().then_some(Origin { place, entry: Entry::Adopted, witness })
+        // A thread outside the pool sleeps in its loop, which may be further down than we can see.
+        let is_further_down = !is_named && lane.owner() != Owner::Worker && !ptr::eq(current, fork);
+        let (place, entry) =
+            if is_further_down { (current, Entry::Inferred) } else { (fork, Entry::Adopted) };
+        Some(Origin { place: place.place(), entry, witness })
     });
     candidates.reduce(|one, other| {
         let is_shared =
             |node: &&'static Node| other.place.lineage().any(|theirs| theirs.path == node.path);
         let place = one.place.lineage().find(is_shared).unwrap_or(&TOP);
         let outer = if other.place.nesting < one.place.nesting { &other } else { &one };
-        let is_sure = place.path == outer.place.path && one.entry == Entry::Adopted;
+        let is_sure = place.path == outer.place.path && outer.entry == Entry::Adopted;
         Origin {
             place,
             entry: if is_sure { Entry::Adopted } else { Entry::Inferred },

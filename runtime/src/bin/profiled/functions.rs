@@ -26,6 +26,7 @@ pub struct Function {
     pub start: usize,
     pub attribute: Option<OwnAttribute>,
     pub in_annotated_block: bool,
+    pub declares_work: bool,
     /// Whether it has no attribute yet, could have one, and is not test code.
     pub is_candidate: bool,
     /// Whether it looks like a step of the program, and not like a helper in an inner loop.
@@ -133,6 +134,11 @@ impl Finder<'_> {
             start: self.offset(first.unwrap_or_else(|| signature.span().start())),
             attribute: own,
             in_annotated_block: self.scope.is_annotated,
+            declares_work: body.is_some_and(|body| {
+                let braces = body.brace_token.span;
+                self.text[self.offset(braces.open().start())..self.offset(braces.close().start())]
+                    .contains("work!")
+            }),
             is_candidate: is_open && body.is_some() && signature.constness.is_none(),
             looks_coarse: !attributes.iter().any(is_inline)
                 && returns_no_value(&signature.output)

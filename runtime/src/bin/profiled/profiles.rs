@@ -9,7 +9,7 @@ use profiled::profile::outline::Order;
 use profiled::profile::{self, Join, Profile};
 use profiled::report::{self, Names, Options};
 use profiled::settings::{Choice, Format, Glob, View};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::fs;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
@@ -197,8 +197,7 @@ pub struct Merge {
 
 impl Merge {
     pub fn run(self) -> Outcome {
-        // Each file joins those of the same ranks, in the order in which they ran.
-        let (mut restarts, mut seen) = (BTreeMap::<Vec<u32>, Vec<Profile>>::new(), HashMap::new());
+        let (mut profiles, mut seen) = (Vec::new(), HashMap::new());
         for path in &self.files {
             let profile = read(path)?;
             for rank in &profile.ranks {
@@ -213,28 +212,22 @@ impl Merge {
                     ));
                 }
             }
-            restarts
-                .entry(profile.ranks.iter().map(|rank| rank.rank).collect())
-                .or_default()
-                .push(profile);
+            profiles.push(profile);
         }
-        let mut merged = Profile::default();
-        let mut groups: Vec<Vec<Profile>> = restarts.into_values().collect();
-        // Single ranks first, so that a job's own files are whole before a merged restart joins them.
-        groups.sort_by_key(|group| group[0].ranks.len());
-        for mut group in groups {
-            group.sort_by_key(|profile| profile.ranks.first().map(|rank| rank.started_ns));
-            let mut whole = Profile::default();
-            group.into_iter().for_each(|profile| whole.merge(profile, Join::InTurn));
-            let has =
-                |rank: u32| merged.ranks.binary_search_by_key(&rank, |known| known.rank).is_ok();
-            let join = if whole.ranks.iter().any(|rank| has(rank.rank)) {
-                Join::InTurn
-            } else {
-                Join::Ranks
-            };
-            merged.merge(whole, join);
+        // In order of starting, a rank that comes again begins the next job.
+        profiles.sort_by_key(|profile| profile.ranks.iter().map(|rank| rank.started_ns).min());
+        let (mut merged, mut job) = (Profile::default(), Profile::default());
+        for profile in profiles {
+            if profile
+                .ranks
+                .iter()
+                .any(|rank| job.ranks.binary_search_by_key(&rank.rank, |known| known.rank).is_ok())
+            {
+                merged.merge(std::mem::take(&mut job), Join::InTurn);
+            }
+            job.merge(profile, Join::Ranks);
         }
+        merged.merge(job, Join::InTurn);
         deliver(&merged, &self.output, Options::default())
     }
 }

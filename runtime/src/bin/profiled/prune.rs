@@ -107,6 +107,9 @@ fn take_off(file: &SourceFile, site: &Site) -> Result<Edit, &'static str> {
             "has moved since the run"
         });
     };
+    if function.declares_work {
+        return Err("has a `work!`, which would count for its caller");
+    }
     Ok(match &function.attribute {
         None => edit::insertion(&file.text, function.start, SKIP),
         Some(own) if function.in_annotated_block => (own.bytes.clone(), SKIP.to_owned()),

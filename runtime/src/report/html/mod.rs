@@ -106,7 +106,7 @@ pub fn write(profile: &Profile, out: &mut String) {
 
 fn data(profile: &Profile) -> Data {
     let (outline, names) = (Outline::new(&profile.paths, Order::Total), Names::new(profile));
-    let (run, ranks) = (&profile.run, profile.rank_count());
+    let run = &profile.run;
     let host = profile.ranks.first().map(|rank| rank.host.clone()).unwrap_or_default();
     let facts = [("command", run.command.join(" ")), ("date", run.date.clone()), ("host", host)];
     let facts = facts
@@ -125,6 +125,7 @@ fn data(profile: &Profile) -> Data {
     }
     let mut labels = Vec::new();
     for group in groups(&outline).into_iter().take(LABEL_ROWS) {
+        let ranks = group.ranks.count();
         let (name, time) =
             (printable(&format!("{}={}", group.label, group.value)), group.wall_ns / ranks);
         let rates: Vec<String> =

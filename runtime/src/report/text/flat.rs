@@ -75,7 +75,7 @@ fn table(page: &Page, lines: &[Line], wall_ns: f64) -> Table<'static> {
             bar(fraction(line.self_ns, whole)),
             time(line.inclusive_ns / ranks, line.estimated),
             percent(fraction(line.inclusive_ns, whole)),
-            duration(line.max_ns as f64),
+            if line.max_ns > 0 { duration(line.max_ns as f64) } else { String::new() },
             rates(line.work, line.unit.as_deref(), line.working_ns).join(", "),
         ]);
     }

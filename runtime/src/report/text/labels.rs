@@ -12,7 +12,7 @@ pub fn write(page: &mut Page) {
     if groups.is_empty() {
         return page.empty("no labels: give a site one with `by = level`");
     }
-    let (ranks, run_ns) = (page.profile.rank_count(), page.profile.wall_ns());
+    let run_ns = page.profile.wall_ns();
     for of_label in groups.chunk_by(|a, b| a.label == b.label).take(page.limit()) {
         let mut shown: Vec<&Group> = of_label.iter().collect();
         if shown.len() > page.limit() {
@@ -29,6 +29,7 @@ pub fn write(page: &mut Page) {
         ];
         let mut table = Table::new(&columns);
         for group in shown.into_iter().take(page.limit()) {
+            let ranks = group.ranks.count();
             let (ns, share) = (group.wall_ns / ranks, fraction(group.wall_ns / ranks, run_ns));
             let rates: Vec<String> =
                 group.work.iter().flat_map(|(unit, work)| rates(*work, *unit, ns)).collect();

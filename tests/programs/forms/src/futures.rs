@@ -69,7 +69,19 @@ impl Service for Second {
     }
 }
 
+impl First {
+    #[profiled(by = self.weight())]
+    fn boxed(&self) -> std::pin::Pin<Box<dyn Future<Output = u32>>> {
+        Box::pin(async move { 1 })
+    }
+
+    fn weight(&self) -> u32 {
+        1
+    }
+}
+
 pub fn run() {
+    assert_eq!(block_on(First.boxed()), 1);
     region!("main");
     let [mut moved, mut dropped] = [0, 1].map(|id| Box::pin(outer(id)));
     for future in [&mut moved, &mut dropped] {

@@ -106,9 +106,14 @@ mod outer {
     }
 }
 
+const N: c_int = -3;
+
 #[profiled]
+#[allow(clippy::non_minimal_cfg)]
 unsafe extern "C" {
-    safe fn abs(_: c_int) -> c_int;
+    safe fn abs(N: c_int) -> c_int;
+    #[cfg_attr(all(), link_name = "tolower")]
+    safe fn lower(_: c_int) -> c_int;
     #[link_name = "strlen"]
     fn length(text: *const c_char) -> usize;
     #[profiled(skip)]
@@ -133,7 +138,7 @@ pub fn run() {
         .iter()
         .for_each(|function| function());
 
-    assert_eq!((abs(-3), toupper(97)), (3, 65));
+    assert_eq!((abs(N), toupper(97), lower(65)), (3, 65, 97));
     // SAFETY: the strings end in a zero, and nothing is written to a buffer of no size.
     unsafe {
         assert_eq!(

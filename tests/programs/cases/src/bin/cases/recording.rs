@@ -98,11 +98,21 @@ cases! {
         let mut timer = start!("read");
         for _ in 0..3 {
             black_box(&timer);
-            timer = start!("compute");
+            timer = start!("compute", items = 2);
             leaf();
         }
         drop(timer);
         leaf();
+    }
+
+    fn overwritten_and_left_open() {
+        region!("outer");
+        let mut timer = start!("read");
+        black_box(&timer);
+        timer = start!("compute");
+        black_box(&timer);
+        sleep(20);
+        std::process::exit(0);
     }
 
     #[allow(clippy::forget_non_drop)]

@@ -40,12 +40,32 @@ fn halves(size: u32) {
 
 #[profiled(by = level)]
 fn advance(level: u32) {
+    (0..40).into_par_iter().for_each(|_| cell());
     {
         region!("update");
-        (0..40).into_par_iter().for_each(|_| cell());
+        (0..40).into_par_iter().for_each(|_| slow_cell());
     }
     if level < 2 {
         advance(level + 1);
+    }
+}
+
+#[profiled]
+fn slow_cell() {
+    cell();
+}
+
+#[profiled]
+fn for_each_cell(work: impl Fn() + Sync) {
+    (0..16).into_par_iter().for_each(|_| work());
+}
+
+struct Tree(u32);
+
+impl Tree {
+    #[profiled(by(depth = self.0))]
+    fn visit(&self) {
+        (self.0 < 2).then(|| Tree(self.0 + 1)).iter().for_each(|child| child.visit());
     }
 }
 
@@ -140,6 +160,20 @@ cases! {
     fn nested_carried() {
         region!("all");
         carry!((0..200_u32).into_par_iter()).for_each(carried_patch);
+    }
+
+    #[profiled]
+    fn helpers() {
+        (0..100).into_par_iter().for_each(|_| for_each_cell(|| { cell(); }));
+        (0..100).into_par_iter().for_each(|_| Tree(0).visit());
+    }
+
+    #[profiled]
+    fn overlapped() {
+        rayon::in_place_scope(|scope| {
+            scope.spawn(|_| (0..100).for_each(|_| cell()));
+            (0..5).for_each(|_| slow_item());
+        });
     }
 
     fn recursive_join() {

@@ -108,7 +108,7 @@ fn time_wave(shell: &Shell, profiled: &Path) -> Result<()> {
     // The example runs for minutes and saves at nearly every step.
     let source = shell
         .read_file("examples/wave.rs")?
-        .replace("MAX_STEPS: usize = 10000", "MAX_STEPS: usize = 150");
+        .replace("MAX_STEPS: usize = 10000", "MAX_STEPS: usize = 300");
     shell.write_file(
         "examples/wave.rs",
         source.replace("SAVE_CHECKPOINT: f64 = 0.01", "SAVE_CHECKPOINT: f64 = 1e9"),
@@ -131,7 +131,7 @@ fn time_wave(shell: &Shell, profiled: &Path) -> Result<()> {
     let pruned = build("wave-pruned", "profile")?;
 
     let [plain_s, by_rule_s, pruned_s] = compare_runs(
-        15,
+        11,
         [&plain, &by_rule, &pruned].map(|program| move || cmd!(shell, "{program}")),
     )?;
     let [by_rule_x, all_x, pruned_x] = [by_rule_s, all_s, pruned_s].map(|time| time / plain_s);

@@ -5,7 +5,7 @@ pub fn of_marker(marker: &str, module: &str) -> (String, Option<String>) {
     let path = marker.strip_suffix("::__Profiled").unwrap_or(marker);
     let path = path.replace("::__PROFILED_SITE", "").replace("::{{closure}}", "");
     let qualified = plain_impl(&drop_placeholders(&drop_module(&path, module)));
-    let short = drop_type_paths(&qualified);
+    let short = drop_parameters(&drop_type_paths(&qualified));
     let differs = short != qualified;
     (short, differs.then_some(qualified))
 }
@@ -60,12 +60,31 @@ fn drop_type_paths(text: &str) -> String {
     edit_paths(text, |path, in_brackets| {
         let mut starts = path.match_indices("::").map(|(at, _)| at + 2).filter(|&at| at > 2);
         let start = match in_brackets {
+            // It goes on from something in brackets, and needs its `::`.
+            true if path.starts_with(':') => path.rfind("::"),
             true => starts.last(),
             false if path.starts_with(char::is_uppercase) || path.starts_with(':') => None,
             false => starts.find(|&at| path[at..].starts_with(char::is_uppercase)),
         };
         &path[start.unwrap_or(0)..]
     })
+}
+
+/// `Mesh<N, _>::fill` → `Mesh::fill`. The compiler prints a const parameter by its name.
+fn drop_parameters(text: &str) -> String {
+    let mut pieces = text.split('<');
+    let mut kept = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let is_parameters =
+            |list: &str| list.chars().all(|letter| letter.is_uppercase() || "_, ".contains(letter));
+        match piece.split_once('>') {
+            Some((list, rest)) if kept.ends_with(char::is_alphanumeric) && is_parameters(list) => {
+                kept.push_str(rest)
+            }
+            _ => kept.extend(["<", piece]),
+        }
+    }
+    kept
 }
 
 #[cfg(test)]
@@ -77,6 +96,7 @@ mod tests {
             ("amr::grid::advance::{{closure}}::{{closure}}", "advance"),
             ("amr::grid::outer::inner", "outer::inner"),
             ("amr::grid::Grid<'_, _, _>::fill", "Grid::fill"),
+            ("<amr::grid::Grid<N, _> as amr::Fill<ORDER>>::f", "<Grid as Fill>::f"),
             ("amr::grid::Grid<f32>::fill", "Grid<f32>::fill"),
             ("amr::grid::<impl amr::patch::Patch<_>>::fill", "Patch::fill"),
             ("<amr::grid::Grid as core::ops::Add<amr::Cell>>::add", "<Grid as Add<Cell>>::add"),

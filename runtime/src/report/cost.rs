@@ -5,10 +5,15 @@ use crate::profile::{Kind, Profile, SiteId};
 use crate::report::units::fraction;
 use crate::sorting::Sorting;
 
-/// A site is too hot to time if it alone costs this part of the run…
-const COSTLY_SHARE: f64 = 0.001;
-/// …and its calls are so short that recording them is this part of their time.
-const COSTLY_PART: f64 = 0.002;
+/// The sites that stay may together cost this part of the run.
+const BUDGET: f64 = 0.01;
+/// A site always stays if recording it is less than this part of its own time.
+const NEGLIGIBLE: f64 = 0.002;
+/// Regions in inner loops cost more than their calls, since they stop inlining and vectorising.
+/// To judge what the run would take without them, their cost counts this many times over…
+const HIDDEN_COST: f64 = 2.0;
+/// …but the run is taken to be slowed by no more than this factor.
+const MOST_SLOWED: f64 = 25.0;
 
 pub struct Costly {
     pub site: SiteId,
@@ -28,18 +33,25 @@ pub fn total_share(profile: &Profile, lines: &[Line]) -> f64 {
 
 /// The sites that are too hot to time, the worst first.
 pub fn costly_sites(profile: &Profile, lines: &[Line]) -> Vec<Costly> {
-    let is_costly = |line: &&Line| {
+    let (run_ns, mut left_ns) =
+        (all_ranks_ns(profile), lines.iter().map(|line| line.cost_ns).sum::<f64>());
+    let budget_ns = BUDGET * (run_ns - HIDDEN_COST * left_ns).max(run_ns / MOST_SLOWED);
+    let is_tiny = |line: &&Line| {
         profile.sites[line.site].kind == Kind::Region
-            && line.cost_ns > COSTLY_SHARE * all_ranks_ns(profile)
-            && line.cost_ns > COSTLY_PART * line.inclusive_ns
+            && line.cost_ns > NEGLIGIBLE * line.inclusive_ns
+    };
+    let mut tiny: Vec<&Line> = lines.iter().filter(is_tiny).collect();
+    tiny.largest_first(|line| line.cost_ns);
+    left_ns = tiny.iter().map(|line| line.cost_ns).sum();
+    let is_over_budget = |line: &&Line| {
+        left_ns -= line.cost_ns;
+        left_ns + line.cost_ns > budget_ns
     };
     let describe = |line: &Line| Costly {
         site: line.site,
         calls: line.calls,
         mean_ns: line.inclusive_ns / line.calls.max(1.0),
-        share: fraction(line.cost_ns, all_ranks_ns(profile)),
+        share: fraction(line.cost_ns, run_ns),
     };
-    let mut costly: Vec<Costly> = lines.iter().filter(is_costly).map(describe).collect();
-    costly.largest_first(|each| each.share);
-    costly
+    tiny.into_iter().take_while(is_over_budget).map(describe).collect()
 }

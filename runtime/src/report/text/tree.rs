@@ -165,10 +165,21 @@ fn write_notes(page: &mut Page, shown: &[bool]) {
     let seen = || rows.iter().zip(shown).filter(|(_, shown)| **shown).map(|(row, _)| &row.stats);
     let mut notes = Vec::new();
     if rows.iter().any(|row| row.stats.error_ns.is_some()) {
-        let errors =
-            seen().filter_map(|stats| Some(stats.error_ns? as f64 / stats.total_ns.max(1) as f64));
-        let within =
-            errors.reduce(f64::max).map(|error| format!(", within {:.0}%", (100.0 * error).ceil()));
+        let errors = || {
+            seen().filter_map(|stats| {
+                Some((stats.error_ns? as f64 / stats.total_ns.max(1) as f64, stats))
+            })
+        };
+        let within = errors().map(|(part, _)| part).reduce(f64::max).map(|part| match part {
+            ..0.3 => format!(", within {:.0}%", (100.0 * part).ceil()),
+            // For calls of a few nanoseconds, the error in time says more.
+            _ => format!(
+                ", within {}",
+                duration(
+                    errors().map(|(part, stats)| part * stats.wall.mean_ns()).fold(0.0, f64::max)
+                )
+            ),
+        });
         notes.push(format!(
             "~ estimated from clock ticks{}; call counts are exact",
             within.unwrap_or_default()

@@ -6,6 +6,16 @@ use std::path::{Path, PathBuf};
 
 /// Makes missing directories, writes through symbolic links, and keeps the file's permissions.
 pub fn write(path: &Path, text: &str) -> io::Result<()> {
+    // A network file system may report a full disk no sooner than this.
+    replace(path, text, File::sync_data)
+}
+
+/// [`write`] for a process that is about to be killed, which cannot wait for a busy disk.
+pub fn write_in_haste(path: &Path, text: &str) -> io::Result<()> {
+    replace(path, text, |_| Ok(()))
+}
+
+fn replace(path: &Path, text: &str, sync: fn(&File) -> io::Result<()>) -> io::Result<()> {
     let Some((target, draft)) = prepare(path)? else { return fs::write(path, text) };
     let fill = |mut file: File| {
         if let Ok(old) = fs::metadata(&target) {
@@ -13,8 +23,7 @@ pub fn write(path: &Path, text: &str) -> io::Result<()> {
             _ = file.set_permissions(old.permissions());
         }
         file.write_all(text.as_bytes())?;
-        // A network file system may report a full disk no sooner than this.
-        file.sync_data().map(|()| file)
+        sync(&file).map(|()| file)
     };
     let drafted =
         write_unnamed(&draft, fill).or_else(|_| File::create(&draft).and_then(fill).map(drop));

@@ -80,12 +80,13 @@ pub fn write(profile: &Profile, settings: &Settings, alone: Option<Rank>, is_las
     let is_silent = shown.is_empty();
     let options =
         Options { views: if is_silent { vec![View::Auto] } else { shown }, ..Options::default() };
+    let is_dying = is_last && profile.ranks.iter().any(|rank| rank.ending.is_some());
+    let save = if is_dying { atomic_file::write_in_haste } else { atomic_file::write };
     let mut is_saved = !settings.lost_an_output;
     for output in &settings.outputs {
         let rendered = report::render(profile, output.format, &options);
-        let written = rendered.and_then(|text| {
-            without_write_signals(|| atomic_file::write(&path(output, alone), &text))
-        });
+        let written =
+            rendered.and_then(|text| without_write_signals(|| save(&path(output, alone), &text)));
         if let Err(error) = written {
             complain(output, &error);
             is_saved = false;

@@ -18,7 +18,8 @@ const FREEZE: Duration = Duration::from_secs(1);
 /// A report that is stuck, say on a full pipe, must not keep the program alive.
 const DEADLINE: Duration = Duration::from_secs(10);
 /// A launcher kills the other ranks when the first one dies, so each gives the others time.
-const GRACE: Duration = Duration::from_millis(300);
+/// Open MPI allows a second in all.
+const GRACE: Duration = Duration::from_millis(800);
 
 static WATCHER: OnceLock<Thread> = OnceLock::new();
 /// The signal that the program is about to die of.

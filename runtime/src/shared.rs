@@ -44,6 +44,7 @@ impl Counter {
 
     /// For a counter that is only ever changed this way.
     #[inline]
+    #[allow(dead_code, reason = "only MPI needs it")]
     pub fn add_from_any_thread(&self, more: u64) {
         self.0.fetch_add(more, Relaxed);
     }

@@ -131,7 +131,7 @@ fn time_wave(shell: &Shell, profiled: &Path) -> Result<()> {
     let pruned = build("wave-pruned", "profile")?;
 
     let [plain_s, by_rule_s, pruned_s] = compare_runs(
-        11,
+        21,
         [&plain, &by_rule, &pruned].map(|program| move || cmd!(shell, "{program}")),
     )?;
     let [by_rule_x, all_x, pruned_x] = [by_rule_s, all_s, pruned_s].map(|time| time / plain_s);

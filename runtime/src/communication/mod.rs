@@ -19,7 +19,7 @@ pub struct Operation {
 }
 
 impl Operation {
-    #[inline]
+    #[inline(always)]
     pub fn begin(name: &str) -> Self {
         let (receives, sent_before) = (is_receive(name), messages::sent_so_far());
         let region = ByHand::new(record::enter(&OPERATION, [Value::Text(name)], start));
@@ -36,13 +36,14 @@ fn is_receive(name: &str) -> bool {
 }
 
 impl Drop for Operation {
-    #[inline]
+    // Inlined, the builder's moves vanish, and with them loads that stall on split stores.
+    #[inline(always)]
     fn drop(&mut self) {
         let guard = self.region.guard();
         if let Some((bytes, poster)) =
             self.message.bytes.and_then(|bytes| Some((bytes, guard.poster()?)))
         {
-            poster.add_bytes(bytes);
+            poster.add_own_bytes(bytes);
             // Calls inside it, to MPI say, have counted the message already.
             if self.message.peer.is_some()
                 && !self.receives

@@ -25,7 +25,14 @@ pub struct Sent {
 pub struct Poster(&'static Node);
 
 impl Poster {
-    /// Any thread may complete a message.
+    /// For a row that only its own thread adds to.
+    #[inline]
+    pub fn add_own_bytes(self, bytes: u64) {
+        self.0.work[MESSAGE_BYTES].add(bytes);
+    }
+
+    /// Any thread may complete an MPI message.
+    #[cfg(feature = "mpi")]
     #[inline]
     pub fn add_bytes(self, bytes: u64) {
         self.0.work[MESSAGE_BYTES].add_from_any_thread(bytes);

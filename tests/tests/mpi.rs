@@ -25,7 +25,9 @@ impl Mpi {
 
     /// These options keep the job on this machine.
     fn launcher(self) -> Job {
-        let job = Job::new("timeout").arg("200");
+        // Without the option it passes a signal on twice, and at a second one Open MPI's launcher
+        // exits with no signal to its ranks.
+        let job = Job::new("timeout").args("--foreground 200");
         match self {
             Mpi::Open => job.args("mpirun.openmpi --allow-run-as-root --oversubscribe --mca btl self,vader --mca oob_tcp_if_include lo"),
             Mpi::Mpich => job.args("mpiexec.mpich -launcher fork -localhost 127.0.0.1").env("UCX_TLS", "self,sm"),
@@ -300,6 +302,23 @@ fn a_killed_jobs_files_merge_and_say_where_each_rank_was() {
             .says("ranks 0 2, main")
             .says("doomed > MPI_Barrier");
     }
+}
+
+#[test]
+fn ranks_that_their_launcher_abandons_save_their_files() {
+    let files = ["run.rank0.json", "run.rank1.json"];
+    let run = Mpi::Open.job(2, "hangs").interrupt(|launcher, directory| {
+        for _ in 0..2 {
+            std::thread::sleep(std::time::Duration::from_millis(300));
+            // SAFETY: it signals a child that we started and have not yet waited for.
+            unsafe { libc::kill(launcher, libc::SIGTERM) };
+        }
+        let is_missing = |_: &u32| !files.iter().all(|file| directory.join(file).exists());
+        for _ in (0..200).take_while(is_missing) {
+            std::thread::sleep(std::time::Duration::from_millis(50));
+        }
+    });
+    profiled(run.path(), ["merge", files[0], files[1]]).succeeded().says("doomed > MPI_Barrier");
 }
 
 #[test]

@@ -1,10 +1,20 @@
-//! The helper thread. It sleeps until a signal comes or an interval has passed.
+//! The helper thread. It sleeps until a signal comes, an interval has passed or the launcher goes.
 
 #[cfg(unix)]
 use super::signals;
 use crate::settings::Settings;
+#[cfg(unix)]
+use std::os::unix::process::parent_id;
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
+
+/// Open MPI's ranks leave by `_exit` a second after they lose their launcher.
+const LAUNCHER_CHECK: Duration = Duration::from_millis(250);
+
+#[cfg(not(unix))]
+fn parent_id() -> u32 {
+    0
+}
 
 /// Why a profile is wanted.
 pub enum Wake {
@@ -20,16 +30,22 @@ pub fn start(settings: &'static Settings, write: fn(Wake)) {
     if interval.is_none() && !handles_signals {
         return;
     }
+    let has_files_to_lose = super::launcher::rank().is_some() && !settings.outputs.is_empty();
+    let mut launcher = has_files_to_lose.then(parent_id);
     let watch = move || {
         let next_save = || interval.and_then(|interval| Instant::now().checked_add(interval));
         let mut due = next_save();
         loop {
-            match due {
-                Some(due) => thread::park_timeout(due.saturating_duration_since(Instant::now())),
+            let until_due = due.map(|due| due.saturating_duration_since(Instant::now()));
+            match until_due.into_iter().chain(launcher.map(|_| LAUNCHER_CHECK)).min() {
+                Some(wait) => thread::park_timeout(wait),
                 None => thread::park(),
             }
             #[cfg(unix)]
             signals::act(write);
+            if launcher.take_if(|&mut launcher| launcher != parent_id()).is_some() {
+                write(Wake::Save("left by its launcher"));
+            }
             if due.is_some_and(|due| Instant::now() >= due) {
                 write(Wake::Save("still running"));
                 due = next_save();

@@ -4,7 +4,8 @@ use super::SUCCESS;
 use super::peers::Peers;
 use crate::process::start;
 use crate::profile::Message;
-use crate::record::{self, Guard, Site, messages};
+use crate::record::messages::{self, Poster};
+use crate::record::{self, Guard, Site};
 use mpi_sys::*;
 use std::ffi::c_int;
 use std::mem::zeroed;
@@ -56,20 +57,25 @@ pub unsafe fn incoming(status: &MPI_Status, peers: &Peers) -> Option<Message> {
     })
 }
 
+/// The bytes count for the call that posted the message, and the timeline shows it on `guard`'s.
+#[inline]
+pub fn book_posted(guard: &Guard, poster: Poster, message: Message) {
+    poster.add_bytes(message.bytes.unwrap_or(0));
+    guard.describe(message);
+}
+
 #[inline]
 pub fn book_sent(guard: &Guard, message: Option<Message>) {
     if let Some((poster, message)) = guard.poster().zip(message) {
-        poster.add_bytes(message.bytes.unwrap_or(0));
+        book_posted(guard, poster, message);
         messages::count_sent(poster, message.peer, message.bytes.unwrap_or(0));
-        guard.describe(message);
     }
 }
 
 #[inline]
 pub fn book_bytes(guard: &Guard, message: Option<Message>) {
     if let Some((poster, message)) = guard.poster().zip(message) {
-        poster.add_bytes(message.bytes.unwrap_or(0));
-        guard.describe(message);
+        book_posted(guard, poster, message);
     }
 }
 

@@ -2,7 +2,7 @@
 //! counts for the call that posted it. A persistent send counts each time it is started.
 
 use super::SUCCESS;
-use super::call::{Call, book_bytes, book_sent, incoming, outgoing};
+use super::call::{Call, book_bytes, book_posted, book_sent, incoming, outgoing};
 use super::peers::Peers;
 use crate::process;
 use crate::profile::Message;
@@ -192,10 +192,9 @@ impl Call {
         forward: impl FnOnce() -> c_int,
     ) -> c_int {
         // Open MPI may swap a request for a new one as it starts it.
-        let taken = take_all(count, requests, Vec::new());
+        let mut taken = take_all(count, requests, Vec::new());
         let guard = record::enter(self.site, [], process::start);
         let code = forward();
-        let mut taken = taken;
         for tracked in taken.iter_mut().flatten().filter(|_| code == SUCCESS) {
             match tracked {
                 Tracked::Receive { poster, .. } => *poster = guard.poster(),
@@ -302,8 +301,7 @@ unsafe fn book_received(guard: &Guard, poster: Poster, status: &MPI_Status, peer
     let mut cancelled = 0;
     PMPI_Test_cancelled(status, &mut cancelled);
     if let Some(message) = (cancelled == 0).then(|| incoming(status, peers)).flatten() {
-        poster.add_bytes(message.bytes.unwrap_or(0));
-        guard.describe(message);
+        book_posted(guard, poster, message);
     }
 }
 

@@ -33,6 +33,10 @@ pub struct Marker(usize);
 
 /// A CUDA stream or an OpenCL queue. A call that fails says why through [`say`].
 pub trait Queue: Send + Sync {
+    /// The least host time that a launch takes, if that is less than CUDA's.
+    fn shortest_launch_ns(&self) -> u32 {
+        u32::MAX
+    }
     /// Equal for two handles to one queue.
     fn id(&self) -> (usize, usize);
     fn is_abandoned(&self) -> bool;

@@ -42,6 +42,11 @@ impl Queue for ClQueue {
         (0, self.queue.get() as usize)
     }
 
+    /// PoCL only appends to a list when the queue is busy.
+    fn shortest_launch_ns(&self) -> u32 {
+        150
+    }
+
     fn is_abandoned(&self) -> bool {
         self.queue.reference_count().is_ok_and(|count| count == 1)
     }

@@ -6,10 +6,12 @@ use crate::clock::{self, Cycles};
 use crate::device::{self, Account, Timer};
 use std::cell::Cell;
 use std::ptr;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// A launch takes microseconds of host time, so none fits in a shorter gap between boundaries.
-const SHORTEST_LAUNCH_NS: f64 = 700.0;
+/// No launch fits in a shorter gap between boundaries. CUDA's take microseconds of host time, and
+/// watching a queue whose launches are quicker lowers it.
+static SHORTEST_LAUNCH_NS: AtomicU32 = AtomicU32::new(700);
 /// The bit of [`Node::declared`].
 pub const DEVICE_TIME: u8 = 4;
 
@@ -93,13 +95,16 @@ pub fn boundary(lane: &Lane) {
         (devices.timer(), Some(lane.current()).filter(|_| !clock::is_paused()));
     device::boundary(ptr::from_ref(lane).addr(), &mut timer, owner, clock::os_ns() as f64);
     devices.is_timing.set(timer.is_timing());
-    devices.shortest_launch.set((SHORTEST_LAUNCH_NS / ns_per_cycle) as Cycles);
+    devices
+        .shortest_launch
+        .set((f64::from(SHORTEST_LAUNCH_NS.load(Relaxed)) / ns_per_cycle) as Cycles);
     devices.last_boundary.set(clock::unpaused_now());
 }
 
 #[cfg(any(feature = "cuda", feature = "opencl"))]
 pub fn watch(queue: impl FnOnce() -> Option<Box<dyn device::Queue>>, start: super::Start) {
     if let Some((lane, queue)) = Busy::recording(start).and_then(|lane| Some((lane, queue()?))) {
+        SHORTEST_LAUNCH_NS.fetch_min(queue.shortest_launch_ns(), Relaxed);
         device::watch(queue, ptr::from_ref::<Lane>(&lane).addr());
         lane.devices.last_boundary.set(0);
         boundary(&lane);

@@ -110,6 +110,17 @@ fn each_call_has_its_real_bytes_counted_once() {
     }
 }
 
+/// Open MPI itself takes that address for `MPI_IN_PLACE`, and refuses it.
+#[test]
+fn an_empty_vec_is_not_taken_for_mpi_in_place() {
+    let rows = Mpi::Mpich.job(2, "empty_buffers").run().rows();
+    assert_eq!(
+        ["MPI_Gatherv", "MPI_Allgatherv", "MPI_Alltoall"]
+            .map(|call| rows[call].number("message_bytes")),
+        [3.0, 3.0, 0.0]
+    );
+}
+
 #[test]
 fn traffic_equals_open_mpis_own_monitoring() {
     let monitoring = "--mca pml ob1,monitoring --mca pml_monitoring_enable 2 --mca pml_monitoring_enable_output 3 --mca pml_monitoring_filename p";

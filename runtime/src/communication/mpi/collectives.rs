@@ -37,10 +37,12 @@ impl Counts {
     }
 }
 
-/// `MPI_IN_PLACE` is a macro that the bindings lack: 1 in Open MPI and the standard ABI, and -1 in
-/// MPICH and its kin. Neither can be a buffer.
+/// `MPI_IN_PLACE` is a macro that the bindings lack. It is -1 in MPICH and its kin, whose handles
+/// are integers, and 1 in Open MPI and the standard ABI, whose handles are pointers. Only the
+/// linked library's value counts: 1 is also the address of an empty `Vec<u8>`.
 fn is_in_place(buffer: *const c_void) -> bool {
-    matches!(buffer.addr() as isize, 1 | -1)
+    let has_integer_handles = size_of::<MPI_Comm>() == size_of::<c_int>();
+    buffer.addr() as isize == if has_integer_handles { -1 } else { 1 }
 }
 
 unsafe fn ask(
@@ -132,7 +134,9 @@ impl Call {
         self.collective(comm, forward, || match root.map(|root| part(root, comm)) {
             Some(Part::Bystander) => 0,
             Some(Part::Root) if is_inter(comm) => received.sum(partners(comm)),
-            _ if is_in_place(buffer) => received.of(ask(PMPI_Comm_rank, comm)),
+            Some(Part::Root) | None if is_in_place(buffer) => {
+                received.of(ask(PMPI_Comm_rank, comm))
+            }
             _ => sent.of(0),
         })
     }

@@ -2,6 +2,7 @@
 //! that the job must have. Under the wrong launcher it would run as many jobs of one rank.
 
 use mpi::collective::SystemOperation;
+use mpi::datatype::PartitionMut;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::*;
 use profiled::{profiled, region};
@@ -65,6 +66,7 @@ fn run(case: &str, world: &SimpleCommunicator) {
                 world.any_process().receive_vec::<u8>();
             }
         }
+        "empty_buffers" => empty_buffers(world),
         "threads" => std::thread::scope(|scope| {
             for tag in 0..4 {
                 scope.spawn(move || (0..200).for_each(|_| exchange(tag, next, previous)));
@@ -96,6 +98,20 @@ fn run(case: &str, world: &SimpleCommunicator) {
         }
         _ => panic!("unknown case"),
     }
+}
+
+/// Rank 0 gives three bytes, and rank 1 an empty `Vec`, whose address is 1.
+fn empty_buffers(world: &SimpleCommunicator) {
+    let (own, root) = (vec![7_u8; 3 * usize::from(world.rank() == 0)], world.process_at_rank(0));
+    let (mut all, mut none) = ([0_u8; 3], [0_u8; 0]);
+    let mut parts = PartitionMut::new(&mut all[..], [3, 0], [0, 3]);
+    match world.rank() {
+        0 => root.gather_varcount_into_root(&own[..], &mut parts),
+        _ => root.gather_varcount_into(&own[..]),
+    }
+    world.all_gather_varcount_into(&own[..], &mut parts);
+    world.all_to_all_into(&own[..0], &mut none[..]);
+    assert_eq!(all, [7; 3]);
 }
 
 fn exchange(tag: i32, next: i32, previous: i32) {

@@ -96,12 +96,16 @@ fn each_call_has_its_real_bytes_counted_once() {
                 "{path}"
             );
         }
-        assert_eq!(
-            rows.sum("MPI_Wait", "message_bytes")
-                + rows.sum("MPI_Test", "message_bytes")
-                + rows.sum("MPI_Ssend", "message_bytes"),
-            0.0
-        );
+        // These calls ran, and have no bytes: they only complete, prepare or fail to send a message.
+        let completions = ["", "all", "any", "some"].iter().flat_map(|form| {
+            ["Wait", "Test"].map(|call| format!("every_completion/MPI_{call}{form}"))
+        });
+        let others =
+            ["persistent/MPI_Ssend_init", "persistent/MPI_Waitall", "odd_arguments/MPI_Ssend"];
+        for path in completions.chain(others.map(String::from)) {
+            assert!(rows[&path].number("calls") >= 4.0, "{path}");
+            assert_eq!(rows[&path].text("message_bytes"), "", "{path}");
+        }
         let expected = (0..4).flat_map(|rank| {
             [((rank, (rank + 1) % 4), (11, 440)), ((rank, (rank + 3) % 4), (2, 28))]
         });
@@ -227,7 +231,7 @@ fn ranks_with_different_settings_do_not_hang() {
     for mpi in BOTH {
         let job = mpi
             .launcher()
-            .args("-n 1 env PROFILED_TIMING=off PROFILED_BARRIERS=on")
+            .args("-n 1 env PROFILED_TIMING=off")
             .arg(mpi.build("ranks", "mpi,profile"))
             .args("slow 3 :");
         let run = mpi.ranks(job, 2, "slow", 3).env("PROFILED_INTERVAL", "0.05").run();
@@ -236,6 +240,47 @@ fn ranks_with_different_settings_do_not_hang() {
             ("2", 2)
         );
     }
+}
+
+/// Each rank asserts its sum.
+#[test]
+fn a_program_without_the_profiler_gets_its_results_and_the_job_ends() {
+    let check = |mpi: Mpi, features: [&str; 2], rank: &str| {
+        let [first, second] = features.map(|features| mpi.build("ranks", features));
+        let job = mpi.launcher().args("-n 2").arg(first).args("duplicate 4 : -n 2").arg(second);
+        // Under MPICH, the first program cannot tell that there is another.
+        let barriers = if mpi == Mpi::Open { "on" } else { "off" };
+        let run = job.args("duplicate 4").env("PROFILED_BARRIERS", barriers).run();
+        let rows = Rows::parse(&run.read(&format!("run.{rank}.csv")));
+        assert_eq!(rows["MPI_Allreduce"].number("calls"), 1.0);
+        let report = profiled(run.path(), ["report", "run.json"]).succeeded();
+        report.says("2 of 4 ranks").says("did not merge").says("MPI_Comm_dup");
+    };
+    std::thread::scope(|scope| {
+        for mpi in BOTH {
+            scope.spawn(move || check(mpi, ["mpi,profile", "mpi"], "rank1"));
+            scope.spawn(move || check(mpi, ["mpi", "mpi,profile"], "rank3"));
+        }
+    });
+}
+
+#[test]
+fn a_late_rank_is_waited_for_and_nothing_is_lost_if_it_is_too_late() {
+    std::thread::scope(|scope| {
+        for mpi in BOTH {
+            scope.spawn(move || {
+                let run = mpi.job(3, "late").run();
+                assert_eq!(run.says("3 ranks").files(), ["run.csv", "run.json"]);
+            });
+            scope.spawn(move || {
+                let run = mpi.job(3, "too_late").run();
+                assert_eq!(run.says("did not merge").files().len(), 6);
+                let arguments = ["report", "run.json", "--output", "all.csv"];
+                profiled(run.path(), arguments).succeeded();
+                assert_eq!(Rows::parse(&run.read("all.csv"))["first"].text("ranks"), "3");
+            });
+        }
+    });
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The end of the run, for a rank whose profile goes into its job's.
 
-use super::{FINISHED, outputs};
+use super::{FINISHED, launcher, outputs};
 use crate::profile::Profile;
 use crate::record;
 use std::sync::{OnceLock, PoisonError};
@@ -9,16 +9,21 @@ static CALLS_AT_MERGE: OnceLock<u64> = OnceLock::new();
 
 /// At exit. One rank speaks for all.
 pub fn mention_late_regions() {
-    let is_first = super::launcher::rank().is_none_or(|rank| rank.index == 0);
+    let is_first = launcher::rank().is_none_or(|rank| rank.index == 0);
     if is_first && CALLS_AT_MERGE.get().is_some_and(|&calls| calls != record::calls_so_far()) {
         super::stderr::warn("regions ran after MPI_Finalize, and are not in the report");
     }
 }
 
-/// Writes this rank's own files. Without any, its own report has to do.
-pub fn save_alone(ending: Option<&str>) {
+/// Writes this rank's own files. Without any, the report of a rank that has panicked has to do.
+pub fn save_alone(profile: &Profile) {
     let has_files = record::settings().is_some_and(|settings| !settings.outputs.is_empty());
-    super::write(ending, !has_files);
+    let has_panicked = profile.ranks.iter().any(|rank| rank.ending.is_some());
+    write(profile, launcher::rank(), has_panicked && !has_files);
+}
+
+pub fn finish_alone(profile: &Profile) {
+    write(profile, launcher::rank(), true);
 }
 
 /// `None` with recording off.
@@ -33,12 +38,19 @@ pub fn profile_for_merge(ending: Option<&str>) -> Option<Profile> {
 
 /// Writes the merged profile, on the root. Returns whether it is safe in files.
 pub fn finish_job(profile: &Profile) -> bool {
+    write(profile, None, true)
+}
+
+fn write(profile: &Profile, alone: Option<launcher::Rank>, is_last: bool) -> bool {
     let Some(settings) = record::settings().filter(|_| !profile.ranks.is_empty()) else {
         return false;
     };
     let mut finished = FINISHED.lock().unwrap_or_else(PoisonError::into_inner);
-    *finished = true;
-    std::panic::catch_unwind(|| outputs::write(profile, settings, None, true)).unwrap_or(false)
+    if *finished && alone.is_some() {
+        return false;
+    }
+    *finished |= is_last;
+    std::panic::catch_unwind(|| outputs::write(profile, settings, alone, is_last)).unwrap_or(false)
 }
 
 /// Nothing more is written, and what the merged files make stale is removed.

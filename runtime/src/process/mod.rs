@@ -12,9 +12,11 @@ mod watcher;
 
 use crate::{clock, device};
 #[cfg(feature = "mpi")]
-pub use job::{finish_job, leave_job, profile_for_merge, save_alone};
+pub use job::{finish_alone, finish_job, leave_job, profile_for_merge, save_alone};
 #[cfg(feature = "mpi")]
 pub use launcher::{Rank, set_rank};
+#[cfg(feature = "mpi")]
+pub use stderr::warn;
 
 use crate::profile::Profile;
 use crate::record::{self, Session, unrecorded};

@@ -9,6 +9,7 @@ mod manifest;
 mod profiles;
 mod prune;
 mod read;
+mod runs;
 mod test_code;
 
 use clap::{CommandFactory, Parser};

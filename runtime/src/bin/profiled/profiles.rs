@@ -1,15 +1,14 @@
 //! The subcommands that work on saved profiles.
 
-use crate::read::read;
+use crate::runs::{read_merged, read_run};
 use crate::{Outcome, about, print};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use profiled::atomic_file;
 use profiled::profile::outline::Order;
-use profiled::profile::{self, Join, Profile};
+use profiled::profile::{self, Profile};
 use profiled::report::{self, Names, Options};
 use profiled::settings::{Choice, Format, Glob, View};
-use std::collections::HashMap;
 use std::fs;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
@@ -56,7 +55,7 @@ enum Sort {
 
 #[derive(Args)]
 pub struct Report {
-    /// A profile, from PROFILED_OUTPUT=run.json
+    /// A profile, from PROFILED_OUTPUT=run.json. Without the file, its ranks' files are read as one
     #[arg(value_name = "RUN.json")]
     run: PathBuf,
     /// The views of the text report
@@ -83,7 +82,7 @@ pub struct Report {
 
 impl Report {
     pub fn run(self) -> Outcome {
-        let mut profile = read(&self.run)?;
+        let mut profile = read_run(&self.run)?;
         if let Some(focus) = &self.focus {
             let is_input = |(path, _): &(PathBuf, Format)| {
                 fs::canonicalize(path).ok() == fs::canonicalize(&self.run).ok()
@@ -182,7 +181,7 @@ fn read_runs(side: &Path) -> Result<Vec<Profile>, String> {
     if paths.is_empty() {
         return Err(format!("{}: no .json profile is there", side.display()));
     }
-    paths.iter().map(|path| read(path)).collect()
+    paths.iter().map(|path| read_run(path)).collect()
 }
 
 #[derive(Args)]
@@ -197,37 +196,6 @@ pub struct Merge {
 
 impl Merge {
     pub fn run(self) -> Outcome {
-        let (mut profiles, mut seen) = (Vec::new(), HashMap::new());
-        for path in &self.files {
-            let profile = read(path)?;
-            for rank in &profile.ranks {
-                if let Some(other) =
-                    seen.insert((rank.rank, rank.host.clone(), rank.started_ns), path)
-                {
-                    return Err(format!(
-                        "{} and {} hold the same run of rank {}",
-                        other.display(),
-                        path.display(),
-                        rank.rank
-                    ));
-                }
-            }
-            profiles.push(profile);
-        }
-        // In order of starting, a rank that comes again begins the next job.
-        profiles.sort_by_key(|profile| profile.ranks.iter().map(|rank| rank.started_ns).min());
-        let (mut merged, mut job) = (Profile::default(), Profile::default());
-        for profile in profiles {
-            if profile
-                .ranks
-                .iter()
-                .any(|rank| job.ranks.binary_search_by_key(&rank.rank, |known| known.rank).is_ok())
-            {
-                merged.merge(std::mem::take(&mut job), Join::InTurn);
-            }
-            job.merge(profile, Join::Ranks);
-        }
-        merged.merge(job, Join::InTurn);
-        deliver(&merged, &self.output, Options::default())
+        deliver(&read_merged(&self.files)?, &self.output, Options::default())
     }
 }

@@ -11,6 +11,7 @@
 mod call;
 mod collectives;
 mod job;
+mod meeting;
 mod peers;
 mod requests;
 mod table;

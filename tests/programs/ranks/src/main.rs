@@ -67,6 +67,16 @@ fn run(case: &str, world: &SimpleCommunicator) {
             }
         }
         "empty_buffers" => empty_buffers(world),
+        "duplicate" => {
+            let mut sum = 0;
+            world.duplicate().all_reduce_into(&(rank + 1), &mut sum, SystemOperation::sum());
+            assert_eq!(sum, size * (size + 1) / 2);
+        }
+        "late" | "too_late" => {
+            first();
+            let seconds = if case == "late" { 4 } else { 28 };
+            sleep(Duration::from_secs(if rank == 1 { seconds } else { 0 }));
+        }
         "threads" => std::thread::scope(|scope| {
             for tag in 0..4 {
                 scope.spawn(move || (0..200).for_each(|_| exchange(tag, next, previous)));

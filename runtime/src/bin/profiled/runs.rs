@@ -1,0 +1,84 @@
+//! Reads a run that may be spread over several files.
+
+use crate::complain;
+use crate::read::read;
+use profiled::profile::{Join, Profile};
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// `run.json`, or if the job's ranks have not merged, `run.rank0.json` and the others beside it.
+pub fn read_run(path: &Path) -> Result<Profile, String> {
+    let (files, written) =
+        (rank_files(path), |path: &Path| fs::metadata(path).ok()?.modified().ok());
+    if path.exists() || files.is_empty() {
+        if let Some(newer) = files.iter().find(|file| written(file) > written(path)) {
+            complain(&format!(
+                "{} is newer than {}; `profiled merge` reads the ranks' own files",
+                newer.display(),
+                path.display()
+            ));
+        }
+        return read(path);
+    }
+    // An earlier job may have left files for ranks that the latest one does not have.
+    let mut profiles = read_each(&files)?;
+    let size = profiles.last().map(|latest| latest.run.job_size);
+    profiles.retain(|profile| Some(profile.run.job_size) == size);
+    Ok(merge(profiles))
+}
+
+fn rank_files(path: &Path) -> Vec<PathBuf> {
+    let is_of_a_rank = |file: &PathBuf| {
+        let (stem, part) = file.file_stem()?.to_str()?.rsplit_once(".rank")?;
+        part.parse::<u32>().ok()?;
+        Some(path.file_stem()? == stem && file.extension() == path.extension())
+    };
+    let entries = fs::read_dir(path.with_file_name(".")).into_iter().flatten().flatten();
+    let files = entries.map(|entry| path.with_file_name(entry.file_name()));
+    files.filter(|file| is_of_a_rank(file) == Some(true)).collect()
+}
+
+/// Files of different ranks ran side by side, and those of one rank in turn.
+pub fn read_merged(files: &[PathBuf]) -> Result<Profile, String> {
+    read_each(files).map(merge)
+}
+
+/// In order of starting.
+fn read_each(files: &[PathBuf]) -> Result<Vec<Profile>, String> {
+    let (mut profiles, mut seen) = (Vec::new(), HashMap::new());
+    for path in files {
+        let profile = read(path)?;
+        for rank in &profile.ranks {
+            if let Some(other) = seen.insert((rank.rank, rank.host.clone(), rank.started_ns), path)
+            {
+                return Err(format!(
+                    "{} and {} hold the same run of rank {}",
+                    other.display(),
+                    path.display(),
+                    rank.rank
+                ));
+            }
+        }
+        profiles.push(profile);
+    }
+    profiles.sort_by_key(|profile| profile.ranks.iter().map(|rank| rank.started_ns).min());
+    Ok(profiles)
+}
+
+/// A rank that comes again begins the next job.
+fn merge(profiles: Vec<Profile>) -> Profile {
+    let (mut merged, mut job) = (Profile::default(), Profile::default());
+    for profile in profiles {
+        if profile
+            .ranks
+            .iter()
+            .any(|rank| job.ranks.binary_search_by_key(&rank.rank, |known| known.rank).is_ok())
+        {
+            merged.merge(std::mem::take(&mut job), Join::InTurn);
+        }
+        job.merge(profile, Join::Ranks);
+    }
+    merged.merge(job, Join::InTurn);
+    merged
+}

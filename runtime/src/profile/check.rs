@@ -1,6 +1,7 @@
 //! Checks a profile that comes from a file.
 
-use super::{Profile, Tree};
+use super::tree::Tree;
+use super::whole::Profile;
 
 /// Far past what the recorder makes. They keep a damaged file from taking for ever.
 const MAX_DEPTH: usize = 4096;

@@ -1,6 +1,8 @@
 //! Compares the runs of two versions, path by path.
 
-use super::{Key, Profile, RowId, Stats, TreeBuilder};
+use super::stats::Stats;
+use super::tree::{Key, RowId, TreeBuilder};
+use super::whole::Profile;
 use crate::sorting::Sorting;
 use std::mem::take;
 

@@ -1,7 +1,8 @@
 //! One line for each site, whatever its paths and labels.
 
 use super::outline::Outline;
-use super::{RankSet, SiteId, Work};
+use super::stats::{RankSet, Work};
+use super::tree::SiteId;
 use crate::sorting::Sorting;
 
 /// Times are thread time, summed over threads and ranks.

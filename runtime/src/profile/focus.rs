@@ -1,6 +1,9 @@
 //! Cuts a profile down to some of its subtrees.
 
-use super::{Join, Key, Profile, RowId, Tree, TreeBuilder};
+use super::spread::Join;
+use super::steps::Bucket;
+use super::tree::{Key, RowId, Tree, TreeBuilder};
+use super::whole::Profile;
 
 impl Profile {
     /// Keeps the rows for which `is_root` holds, at the top, with all that is under them.
@@ -18,7 +21,7 @@ impl Profile {
             .iter_mut()
             .for_each(|bucket| bucket.entries.retain(|entry| rows[entry.path].is_some()));
         self.each_reference(|row| *row = rows[*row].unwrap_or_default());
-        self.steps.buckets.iter_mut().for_each(super::Bucket::tidy);
+        self.steps.buckets.iter_mut().for_each(Bucket::tidy);
     }
 }
 

@@ -1,7 +1,8 @@
 //! Time and work by label, across call paths.
 
 use super::outline::Outline;
-use super::{Label, RankSet, Work};
+use super::stats::{RankSet, Work};
+use super::tree::Label;
 use crate::sorting::{Sorting, combine_by_key};
 use std::collections::HashMap;
 

@@ -1,9 +1,11 @@
 //! Joins profiles. Sites and paths are matched by identity, so their order does not matter.
 
-use super::{
-    Bucket, Identity, Join, Phase, Profile, Rank, Run, Site, SiteId, Steps, Traffic, Tree,
-    TreeBuilder,
-};
+use super::rank::{Rank, Traffic};
+use super::site::{Identity, Site};
+use super::spread::Join;
+use super::steps::{Bucket, Steps};
+use super::tree::{SiteId, Tree, TreeBuilder};
+use super::whole::{Phase, Profile, Run};
 use crate::sorting::{Sorting, combine_by_key};
 use std::collections::HashMap;
 use std::mem::take;

@@ -1,6 +1,7 @@
 //! A tree with the links and orders that reading it needs.
 
-use super::{Row, RowId, Stats, Tree};
+use super::stats::{Measure, Stats};
+use super::tree::{PathRow, RowId, Tree};
 use crate::sorting::Sorting;
 use std::collections::HashMap;
 
@@ -26,7 +27,7 @@ impl Order {
 }
 
 pub struct Outline<'a> {
-    pub rows: &'a [Row],
+    pub rows: &'a [PathRow],
     /// The children of each row, and last those of the top.
     children: Vec<Vec<RowId>>,
     /// Each row, followed by its descendants.
@@ -91,12 +92,13 @@ impl<'a> Outline<'a> {
     /// The time that each row's work took: its elapsed time, less that of nested calls of the
     /// same site, which declare work of their own. Device time counts where it is the longer.
     pub fn working_ns(&self) -> Vec<f64> {
-        let elapsed =
-            |stats: &Stats| stats.wall.mean_ns().max(stats.device_mean_ns().unwrap_or(0.0));
+        let elapsed = |stats: &Stats| {
+            stats.wall.mean_ns().max(stats.mean(Measure::DeviceTime).unwrap_or(0.0))
+        };
         let mut times: Vec<f64> = self.rows.iter().map(|row| elapsed(&row.stats)).collect();
         for (row, outer) in self.rows.iter().zip(&self.outer_call) {
             if let Some(outer) = *outer {
-                let ranks = |row: &Row| f64::from(row.stats.wall.ranks.max(1));
+                let ranks = |row: &PathRow| f64::from(row.stats.wall.ranks.max(1));
                 let nested = elapsed(&row.stats) * ranks(row) / ranks(&self.rows[outer]);
                 times[outer] = (times[outer] - nested).max(0.0);
             }

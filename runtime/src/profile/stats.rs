@@ -1,144 +1,74 @@
-//! The figures of one row, and how two sets of them combine.
+//! The figures of one row, with the list of measures, and how two sets of them combine.
 
-use super::DETAILED_RANKS;
+use super::json::stored;
+use super::measure::{Quantity, Sum, SumField, add, stats_and_measures};
+use super::spread::{Join, Spread};
 use crate::sorting::combine_by_key;
 
-/// Nanoseconds or operations summed over a large job do not fit in 64 bits. Sums are integers so
-/// that a merge gives the same result in any order.
-pub type Sum = u128;
+/// Only ranks below this keep figures of their own in each row, a message matrix and a timeline.
+pub const DETAILED_RANKS: u32 = 256;
 
-/// How two measurements relate, which decides what their elapsed time is together.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Join {
-    /// One after the other, as in a restart: times add up.
-    InTurn,
-    /// At once in one process: the busier counts.
-    Threads,
-    /// At once in several processes: their spread is kept.
-    Ranks,
+stats_and_measures! {
+    /// `None` means "not measured".
+    #[derive(Default)]
+    pub struct Stats {
+        pub calls: Sum,
+        pub total_ns: Sum,
+        pub self_ns: Sum,
+        pub max_ns: u64,
+        pub wall: Spread,
+        /// How many threads ran it, over all ranks.
+        pub threads: u32,
+        /// The estimated cost of recording it.
+        pub cost_ns: Sum,
+        pub error_ns: Option<Sum>,
+        pub work: Work,
+        pub unit: Option<String>,
+        /// Whether a worker had to guess that this is where its job came from.
+        pub inferred: bool,
+        /// Empty while only one rank has run it; see [`Stats::by_rank`].
+        pub detail: Vec<RankStats>,
+    }
+
+    // A new measure goes last, `as Option<Sum>`, so that earlier files and CSV columns stay valid.
+    pub enum Measure {
+        Items(Count) { field: work.items, csv: "items" }
+        Bytes(Count) { field: work.bytes, csv: "bytes" }
+        Flops(Count) { field: work.flops, csv: "flops" }
+        MessageBytes(Count) { field: message_bytes as Option<Sum>, csv: "message_bytes" }
+        DeviceTime(Nanoseconds) { field: device_ns as Option<Sum>, csv: "device_s", heading: "device" }
+        Allocations(Count) { field: allocations as Sum, csv: "allocations" }
+        AllocatedBytes(Count) { field: allocated_bytes as Sum, csv: "allocated_bytes" }
+    }
 }
 
-/// `None` means "not measured".
-#[derive(Clone, Debug, Default, PartialEq)]
-#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Stats {
-    pub calls: Sum,
-    pub total_ns: Sum,
-    pub self_ns: Sum,
-    pub max_ns: u64,
-    pub wall: Spread,
-    /// How many threads ran it, over all ranks.
-    pub threads: u32,
-    /// The estimated cost of recording it.
-    pub cost_ns: Sum,
-    pub error_ns: Option<Sum>,
-    pub work: Work,
-    pub unit: Option<String>,
-    pub message_bytes: Option<Sum>,
-    pub device_ns: Option<Sum>,
-    pub allocations: Sum,
-    pub allocated_bytes: Sum,
-    /// Whether a worker had to guess that this is where its job came from.
-    pub inferred: bool,
-    /// Empty while only one rank has run it; see [`Stats::by_rank`].
-    pub detail: Vec<RankStats>,
-}
+stored! {
+    #[derive(Copy, Default)]
+    pub struct Work {
+        pub items: Option<Sum>,
+        pub bytes: Option<Sum>,
+        pub flops: Option<Sum>,
+    }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Work {
-    pub items: Option<Sum>,
-    pub bytes: Option<Sum>,
-    pub flops: Option<Sum>,
-}
-
-/// Elapsed time over the ranks that ran a row.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Spread {
-    pub ranks: u32,
-    pub sum_ns: Sum,
-    pub min_ns: u64,
-    pub min_rank: u32,
-    pub max_ns: u64,
-    pub max_rank: u32,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct RankStats {
-    pub rank: u32,
-    pub calls: Sum,
-    pub total_ns: Sum,
-    pub self_ns: Sum,
-    pub wall_ns: u64,
-}
-
-pub fn add(sum: &mut Sum, more: Sum) {
-    *sum = sum.saturating_add(more);
-}
-
-fn add_measured(sum: &mut Option<Sum>, more: Option<Sum>) {
-    if let Some(more) = more {
-        add(sum.get_or_insert(0), more);
+    #[derive(Copy)]
+    pub struct RankStats {
+        pub rank: u32,
+        pub calls: Sum,
+        pub total_ns: Sum,
+        pub self_ns: Sum,
+        pub wall_ns: u64,
     }
 }
 
 impl Work {
     pub fn add(&mut self, other: Work) {
-        add_measured(&mut self.items, other.items);
-        add_measured(&mut self.bytes, other.bytes);
-        add_measured(&mut self.flops, other.flops);
+        self.items.add_if_measured(other.items);
+        self.bytes.add_if_measured(other.bytes);
+        self.flops.add_if_measured(other.flops);
     }
 
     pub fn is_declared(&self) -> bool {
         *self != Work::default()
-    }
-}
-
-impl Spread {
-    pub fn of(rank: u32, ns: u64) -> Self {
-        Spread {
-            ranks: 1,
-            sum_ns: ns.into(),
-            min_ns: ns,
-            min_rank: rank,
-            max_ns: ns,
-            max_rank: rank,
-        }
-    }
-
-    pub fn mean_ns(&self) -> f64 {
-        self.sum_ns as f64 / f64::from(self.ranks.max(1))
-    }
-
-    /// A tie goes to the lower rank, whatever the order of merging.
-    fn join(self, other: Spread, join: Join) -> Spread {
-        if self.ranks == 0 || other.ranks == 0 {
-            return if self.ranks == 0 { other } else { self };
-        }
-        let sum_ns = self.sum_ns.saturating_add(other.sum_ns);
-        let low = std::cmp::min_by_key(self, other, |spread| (spread.min_ns, spread.min_rank));
-        let high = std::cmp::max_by_key(self, other, |spread| (spread.max_ns, !spread.max_rank));
-        let (min_ns, min_rank) = (low.min_ns, low.min_rank);
-        match join {
-            Join::Threads => high,
-            Join::Ranks => Spread {
-                ranks: self.ranks.saturating_add(other.ranks),
-                sum_ns,
-                min_ns,
-                min_rank,
-                ..high
-            },
-            Join::InTurn => Spread {
-                ranks: self.ranks.max(other.ranks),
-                sum_ns,
-                min_ns: self.min_ns.saturating_add(other.min_ns),
-                min_rank,
-                max_ns: self.max_ns.saturating_add(other.max_ns),
-                max_rank: high.max_rank,
-            },
-        }
     }
 }
 
@@ -157,12 +87,8 @@ impl Stats {
         add(&mut self.total_ns, other.total_ns);
         add(&mut self.self_ns, other.self_ns);
         add(&mut self.cost_ns, other.cost_ns);
-        add(&mut self.allocations, other.allocations);
-        add(&mut self.allocated_bytes, other.allocated_bytes);
-        add_measured(&mut self.error_ns, other.error_ns);
-        add_measured(&mut self.message_bytes, other.message_bytes);
-        add_measured(&mut self.device_ns, other.device_ns);
-        self.work.add(other.work);
+        self.error_ns.add_if_measured(other.error_ns);
+        Measure::ALL.into_iter().for_each(|measure| self.add(measure, other.get(measure)));
         self.max_ns = self.max_ns.max(other.max_ns);
         self.inferred |= other.inferred;
         if other.unit > self.unit {
@@ -209,9 +135,13 @@ impl Stats {
         }
     }
 
-    /// For one thread.
-    pub fn device_mean_ns(&self) -> Option<f64> {
-        Some(self.device_ns? as f64 / f64::from(self.threads.max(1)))
+    /// A time for one thread, or a count for one rank.
+    pub fn mean(&self, measure: Measure) -> Option<f64> {
+        let sharers = match measure.quantity() {
+            Quantity::Nanoseconds => self.threads,
+            Quantity::Count => self.wall.ranks,
+        };
+        Some(self.get(measure)? as f64 / f64::from(sharers.max(1)))
     }
 
     /// The part of the elapsed time that is the row's own.

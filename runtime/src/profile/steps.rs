@@ -1,37 +1,39 @@
 //! The series of time steps. Past a limit, neighbouring steps share a bucket.
 
-use super::stats::add;
-use super::{RowId, Sum, Work};
+use super::json::stored;
+use super::measure::Sum;
+use super::measure::add;
+use super::stats::Work;
+use super::tree::RowId;
 use crate::sorting::combine_by_key;
 
-#[derive(Clone, Debug, Default, PartialEq)]
-#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Steps {
-    pub buckets: Vec<Bucket>,
-}
+stored! {
+    #[derive(Default)]
+    pub struct Steps {
+        pub buckets: Vec<Bucket>,
+    }
 
-#[derive(Clone, Debug, Default, PartialEq)]
-#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Bucket {
-    pub steps: u64,
-    /// On the slowest rank.
-    pub wall_ns: u64,
-    /// In order of path.
-    pub entries: Vec<Entry>,
-}
+    #[derive(Default)]
+    pub struct Bucket {
+        pub steps: u64,
+        /// On the slowest rank.
+        pub wall_ns: u64,
+        /// In order of path.
+        pub entries: Vec<PathInBucket>,
+    }
 
-/// What one path did during a bucket's steps, summed over threads and ranks.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Entry {
-    pub path: RowId,
-    pub calls: Sum,
-    pub total_ns: Sum,
-    pub work: Work,
+    /// What one path did during a bucket's steps, summed over threads and ranks.
+    #[derive(Copy, Default)]
+    pub struct PathInBucket {
+        pub path: RowId,
+        pub calls: Sum,
+        pub total_ns: Sum,
+        pub work: Work,
+    }
 }
 
 impl Bucket {
-    pub fn entry(&self, path: RowId) -> Entry {
+    pub fn entry(&self, path: RowId) -> PathInBucket {
         self.entries.iter().find(|entry| entry.path == path).copied().unwrap_or_default()
     }
 

@@ -4,6 +4,7 @@ use crate::report::Names;
 use crate::report::{self, Options};
 use crate::settings::Format;
 use fastrand::Rng;
+use std::collections::BTreeMap;
 
 /// One rank's profile, with some of every kind of data.
 fn random_profile(random: &mut Rng, rank: u32) -> Profile {
@@ -65,7 +66,7 @@ fn random_profile(random: &mut Rng, rank: u32) -> Profile {
     let bucket = Bucket {
         steps: 1,
         wall_ns: 10,
-        entries: vec![Entry { path: last, calls: 1, total_ns: 5, work: Work::default() }],
+        entries: vec![PathInBucket { path: last, calls: 1, total_ns: 5, work: Work::default() }],
     };
     Profile {
         ranks: vec![process],
@@ -141,12 +142,12 @@ fn restarts_add_each_ranks_time() {
 #[test]
 fn every_rank_reaches_the_root_once() {
     fn gathered(rank: u32, size: u32) -> Vec<u32> {
-        let children = ranks::plan(rank, size).filter_map(|step| match step {
-            ranks::Step::Receive(child) => Some(child),
-            ranks::Step::Send(_) => None,
+        let children = gather::plan(rank, size).filter_map(|step| match step {
+            gather::Step::Receive(child) => Some(child),
+            gather::Step::Send(_) => None,
         });
         let checked = children.inspect(|&child| {
-            assert_eq!(ranks::plan(child, size).last(), Some(ranks::Step::Send(rank)))
+            assert_eq!(gather::plan(child, size).last(), Some(gather::Step::Send(rank)))
         });
         [rank].into_iter().chain(checked.flat_map(|child| gathered(child, size))).collect()
     }
@@ -169,7 +170,7 @@ fn a_profile_survives_the_way_to_the_root() {
     let [mut root, child] =
         [0, 1].map(|rank| random_profile(&mut Rng::with_seed(rank.into()), rank));
     let expected = merged(root.clone(), child.clone(), Join::Ranks);
-    ranks::absorb(&mut root, &ranks::encode(&child), 1);
+    gather::absorb(&mut root, &gather::encode(&child), 1);
     assert_eq!(root, expected);
 }
 
@@ -235,7 +236,7 @@ fn no_damage_to_a_file_makes_the_reader_or_a_report_panic() {
 type Sketch = (Option<RowId>, SiteId, Option<u8>, u64, Sum, Option<Sum>);
 
 fn tree(rows: &[Sketch]) -> Tree {
-    let row = |&(parent, site, level, ns, self_ns, items): &Sketch| Row {
+    let row = |&(parent, site, level, ns, self_ns, items): &Sketch| PathRow {
         key: Key {
             parent,
             site,

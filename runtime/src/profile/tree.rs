@@ -1,47 +1,45 @@
 //! The call paths of a profile.
 
-use super::Stats;
+use super::json::{stored, stored_words};
+use super::stats::Stats;
 use std::collections::HashMap;
 
 pub type RowId = usize;
 pub type SiteId = usize;
 
-/// The limit that made a row stand for more than one path.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "_serde", serde(rename_all = "lowercase"))]
-pub enum Fold {
-    Labels,
-    Depth,
-    Paths,
+stored_words! {
+    /// The limit that made a row stand for more than one path.
+    pub enum Fold {
+        Labels = "labels",
+        Depth = "depth",
+        Paths = "paths",
+    }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Label {
-    pub name: String,
-    pub value: String,
-}
+stored! {
+    #[derive(Eq, Hash)]
+    pub struct Label {
+        pub name: String,
+        pub value: String,
+    }
 
-/// What tells a row from its siblings.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Key {
-    pub parent: Option<RowId>,
-    pub site: SiteId,
-    pub labels: Vec<Label>,
-    pub fold: Option<Fold>,
-}
+    /// What tells a row from its siblings.
+    #[derive(Default, Eq, Hash)]
+    pub struct Key {
+        pub parent: Option<RowId>,
+        pub site: SiteId,
+        pub labels: Vec<Label>,
+        pub fold: Option<Fold>,
+    }
 
-#[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "_serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Row {
-    pub key: Key,
-    pub stats: Stats,
+    pub struct PathRow {
+        pub key: Key,
+        pub stats: Stats,
+    }
 }
 
 /// Every parent stands before its children.
-pub type Tree = Vec<Row>;
+pub type Tree = Vec<PathRow>;
 
 #[derive(Default)]
 pub struct TreeBuilder {
@@ -53,7 +51,7 @@ impl TreeBuilder {
     /// The row with this key, which starts empty.
     pub fn row(&mut self, key: Key) -> RowId {
         *self.index.entry(key).or_insert_with_key(|key| {
-            self.rows.push(Row { key: key.clone(), stats: Stats::default() });
+            self.rows.push(PathRow { key: key.clone(), stats: Stats::default() });
             self.rows.len() - 1
         })
     }
@@ -67,9 +65,14 @@ impl TreeBuilder {
     }
 
     /// Adds a tree whose sites are ours by way of `sites`, and returns where its rows went.
-    pub fn merge(&mut self, other: Tree, sites: &[SiteId], join: super::Join) -> Vec<RowId> {
+    pub fn merge(
+        &mut self,
+        other: Tree,
+        sites: &[SiteId],
+        join: super::spread::Join,
+    ) -> Vec<RowId> {
         let mut ids: Vec<RowId> = Vec::with_capacity(other.len());
-        for Row { key, stats } in other {
+        for PathRow { key, stats } in other {
             let id = self.row(Key {
                 parent: key.parent.map(|old| ids[old]),
                 site: sites[key.site],

@@ -287,7 +287,7 @@ impl Collector {
             let [items, bytes, flops] = work.map(|count| (count > 0).then_some(count.into()));
             let (calls, total_ns) =
                 if is_shown(node) { (calls.into(), self.ns(cycles).into()) } else { (0, 0) };
-            Some(profile::Entry {
+            Some(profile::PathInBucket {
                 path: self.row_of(node)?,
                 calls,
                 total_ns,

@@ -1,10 +1,10 @@
 //! `.csv` and `.steps.csv`.
 
-use super::Names;
+use super::names::Names;
 use crate::profile::outline::{Order, Outline};
-use crate::profile::{Kind, Profile, Sum};
+use crate::profile::{Kind, Measure, Profile, Quantity, Sum};
 
-const PATH_COLUMNS: [&str; 26] = [
+const FIRST_COLUMNS: [&str; 16] = [
     "id",
     "parent",
     "kind",
@@ -21,17 +21,10 @@ const PATH_COLUMNS: [&str; 26] = [
     "max_rank",
     "max_s",
     "error_s",
-    "items",
-    "bytes",
-    "flops",
-    "message_bytes",
-    "device_s",
-    "unit",
-    "threads",
-    "inferred",
-    "allocations",
-    "allocated_bytes",
 ];
+/// The measures follow, with these columns after the first few of them.
+const LATER_COLUMNS: [&str; 3] = ["unit", "threads", "inferred"];
+const LATER_COLUMNS_AT: usize = FIRST_COLUMNS.len() + 5;
 const STEP_COLUMNS: [&str; 11] = [
     "step", "steps", "step_s", "id", "name", "path", "calls", "total_s", "items", "bytes", "flops",
 ];
@@ -63,23 +56,29 @@ fn write_record(out: &mut String, cells: &[String]) {
     out.push_str(&String::from_utf8_lossy(&line[..end]));
 }
 
+fn in_order<T>(
+    first: [T; FIRST_COLUMNS.len()],
+    measures: [T; Measure::COUNT],
+    later: [T; LATER_COLUMNS.len()],
+) -> Vec<T> {
+    let mut cells: Vec<T> = first.into_iter().chain(measures).chain(later).collect();
+    cells[LATER_COLUMNS_AT..].rotate_right(LATER_COLUMNS.len());
+    cells
+}
+
 pub fn paths(profile: &Profile, out: &mut String) {
     let (outline, names) = (Outline::new(&profile.paths, Order::Total), Names::new(profile));
     let ids = outline.places();
-    let counts_memory = profile.ranks.iter().any(|rank| rank.peak.is_some());
-    out.push_str(&(PATH_COLUMNS.join(",") + "\n"));
+    let may_have = Measure::ALL.map(|measure| profile.may_have(measure));
+    let columns = in_order(FIRST_COLUMNS, Measure::ALL.map(Measure::csv_column), LATER_COLUMNS);
+    out.push_str(&(columns.join(",") + "\n"));
     for &row in &outline.preorder {
         let (key, stats) = (&profile.paths[row].key, &profile.paths[row].stats);
         let (site, wall) = (&profile.sites[key.site], stats.wall);
-        let kind = match site.kind {
-            Kind::Region => "region",
-            Kind::Comm => "comm",
-            Kind::Thread => "thread",
-        };
-        let record: [String; PATH_COLUMNS.len()] = [
+        let first = [
             ids[row].to_string(),
             number(key.parent.map(|parent| ids[parent] as Sum)),
-            kind.to_owned(),
+            site.kind.word().to_owned(),
             as_text(&names.row(key)),
             as_text(&site.file),
             number((site.line > 0).then_some(site.line.into())),
@@ -93,17 +92,18 @@ pub fn paths(profile: &Profile, out: &mut String) {
             wall.max_rank.to_string(),
             if site.kind == Kind::Thread { String::new() } else { seconds(stats.max_ns.into()) },
             stats.error_ns.map(seconds).unwrap_or_default(),
-            number(stats.work.items),
-            number(stats.work.bytes),
-            number(stats.work.flops),
-            number(stats.message_bytes),
-            stats.device_ns.map(seconds).unwrap_or_default(),
+        ];
+        let later = [
             as_text(stats.unit.as_deref().unwrap_or_default()),
             stats.threads.to_string(),
             stats.inferred.to_string(),
-            number(counts_memory.then_some(stats.allocations)),
-            number(counts_memory.then_some(stats.allocated_bytes)),
         ];
+        let cell =
+            |measure: Measure| match stats.get(measure).filter(|_| may_have[measure as usize]) {
+                Some(ns) if measure.quantity() == Quantity::Nanoseconds => seconds(ns),
+                count => number(count),
+            };
+        let record = in_order(first, Measure::ALL.map(cell), later);
         write_record(out, &record);
     }
 }

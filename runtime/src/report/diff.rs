@@ -1,9 +1,9 @@
 //! A comparison, as text or Markdown.
 
+use super::names::{Names, printable};
 use super::table::Column::{self, Left, Right};
 use super::table::{Style, Table};
 use super::units::{count, duration, plural};
-use super::{Names, printable};
 use crate::profile::diff::{Change, Diff, Pair};
 
 pub struct Options {

@@ -1,6 +1,6 @@
 //! `.folded`: one line for each path, with its self time in nanoseconds, for flame graph tools.
 
-use super::{Names, printable};
+use super::names::{Names, printable};
 use crate::profile::Profile;
 use crate::profile::outline::{Order, Outline};
 

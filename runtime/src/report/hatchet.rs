@@ -1,6 +1,6 @@
 //! `.hatchet.json`: Caliper's json-split form, which Hatchet and Thicket load with `from_caliper`.
 
-use super::Names;
+use super::names::Names;
 use crate::profile::Profile;
 use crate::profile::outline::{Order, Outline};
 use json_writer::JSONObjectWriter;

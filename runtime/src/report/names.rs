@@ -1,6 +1,6 @@
 //! The names that reports show.
 
-use crate::profile::{Fold, Key, Kind, Label, Profile, Row, RowId, Site, SiteId, Tree};
+use crate::profile::{Fold, Key, Kind, Label, PathRow, Profile, RowId, Site, SiteId, Tree};
 use std::collections::HashMap;
 
 /// Each site's name, with as much of its module path as it takes to tell it from the others.
@@ -46,7 +46,7 @@ impl Names {
     }
 
     /// With the marks of a thread's row and of an inferred parent.
-    pub fn marked_row(&self, profile: &Profile, row: &Row) -> String {
+    pub fn marked_row(&self, profile: &Profile, row: &PathRow) -> String {
         match (profile.kind(row), self.row(&row.key)) {
             (Kind::Thread, name) => format!("({name})"),
             (_, name) if row.stats.inferred => name + " ?",

@@ -1,6 +1,6 @@
 //! Aligned text tables that fit a terminal.
 
-use super::printable;
+use super::names::printable;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 pub const WIDTH: usize = 100;

@@ -1,6 +1,8 @@
 //! `.trace.json`: a timeline in Chrome's trace format, for Perfetto and speedscope.
 
-use super::{Names, units};
+use super::names::Names;
+use super::units;
+use crate::profile::json::ToJson;
 use crate::profile::{Kind, MarkKind, Message, Profile, Timeline};
 use json_writer::{JSONArrayWriter, JSONObjectWriter};
 use std::collections::HashMap;
@@ -33,7 +35,10 @@ impl Events<'_, '_> {
         event.value("tid", track);
         event.value("ts", start_ns.saturating_add(self.offset_ns) as f64 / 1e3);
         ns.inspect(|&ns| event.value("dur", ns as f64 / 1e3));
-        message.inspect(|message| event.value("args", message));
+        if let Some(message) = message {
+            event.write_key("args");
+            message.write(event.writer);
+        }
     }
 
     fn label(&mut self, what: &str, name: &str) {

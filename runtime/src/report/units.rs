@@ -1,6 +1,6 @@
 //! Numbers as people read them: about three digits, and a unit.
 
-use crate::profile::Work;
+use crate::profile::{Measure, Quantity, Work};
 
 fn digits(value: f64) -> String {
     let decimals = usize::from(value < 99.95) + usize::from(value < 9.995);
@@ -35,6 +35,13 @@ pub fn count(count: f64) -> String {
     let mut text = format!("{count:.0}");
     (1..text.len()).rev().skip(2).step_by(3).for_each(|at| text.insert(at, ','));
     text
+}
+
+pub fn amount(measure: Measure, amount: f64) -> String {
+    match measure.quantity() {
+        Quantity::Count => count(amount),
+        Quantity::Nanoseconds => duration(amount),
+    }
 }
 
 pub fn bytes(bytes: f64) -> String {

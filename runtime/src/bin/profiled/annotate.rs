@@ -2,7 +2,8 @@
 
 use crate::edit::{self, ATTRIBUTE, Care, Change, Edit};
 use crate::functions::{Function, SourceFile};
-use crate::{Outcome, about, complain, manifest, print, test_code};
+use crate::output::{Outcome, about, complain, print};
+use crate::{manifest, test_code};
 use clap::Args;
 use profiled::report::units::plural;
 use std::collections::BTreeSet;

@@ -1,7 +1,7 @@
 //! Changes people's source files, with care.
 
 use crate::functions::SourceFile;
-use crate::{about, print};
+use crate::output::{about, print};
 use clap::Args;
 use std::collections::BTreeMap;
 use std::ops::Range;

@@ -1,6 +1,6 @@
 //! Finds the functions in a source file, with what `annotate` and `prune` need to know of each.
 
-use crate::about;
+use crate::output::about;
 use crate::test_code::is_test;
 use proc_macro2::LineColumn;
 use std::ops::Range;

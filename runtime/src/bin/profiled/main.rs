@@ -6,6 +6,7 @@ mod annotate;
 mod edit;
 mod functions;
 mod manifest;
+mod output;
 mod profiles;
 mod prune;
 mod read;
@@ -13,8 +14,7 @@ mod runs;
 mod test_code;
 
 use clap::{CommandFactory, Parser};
-use profiled::report::printable;
-use std::io::{ErrorKind, Write};
+use output::{complain, print};
 use std::process::ExitCode;
 
 /// Reports on saved profiles, and places the #[profiled] attribute in source code.
@@ -40,9 +40,6 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-/// Whether all went well, or the line that says what stopped the command.
-type Outcome = Result<bool, String>;
-
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Report(report) => report.run(),
@@ -63,24 +60,4 @@ fn main() -> ExitCode {
             ExitCode::from(2)
         }
     }
-}
-
-fn complain(line: &str) {
-    _ = writeln!(std::io::stderr(), "profiled: {}", printable(line));
-}
-
-/// A reader that has had enough, like `head`, is no error.
-fn print(text: impl AsRef<[u8]>) -> Result<(), String> {
-    let mut stdout = std::io::stdout().lock();
-    match stdout.write_all(text.as_ref()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(format!("cannot write to stdout: {error}"))
-        }
-        _ => Ok(()),
-    }
-}
-
-/// For `map_err`: the error after the name of the file that it is about.
-fn about<E: std::fmt::Display>(path: &std::path::Path) -> impl Fn(E) -> String {
-    move |error| format!("{}: {error}", path.display())
 }

@@ -1,7 +1,7 @@
 //! The subcommands that work on saved profiles.
 
+use crate::output::{Outcome, about, print};
 use crate::runs::{read_merged, read_run};
-use crate::{Outcome, about, print};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use profiled::atomic_file;

@@ -2,7 +2,8 @@
 
 use crate::edit::{self, Care, Change, Edit, SKIP};
 use crate::functions::{Function, SourceFile};
-use crate::{Outcome, complain, print, read};
+use crate::output::{Outcome, complain, print};
+use crate::read;
 use clap::Args;
 use profiled::profile::Site;
 use profiled::profile::flat::flatten;

@@ -1,6 +1,6 @@
 //! Reads a run that may be spread over several files.
 
-use crate::complain;
+use crate::output::complain;
 use crate::read::read;
 use profiled::profile::{Join, Profile};
 use std::collections::HashMap;

@@ -5,7 +5,7 @@ use super::meeting::Meeting;
 use super::{SUCCESS, peers};
 use crate::process::{self, Rank};
 use crate::profile::Profile;
-use crate::profile::ranks::{self, Step};
+use crate::profile::gather::{self, Step};
 use crate::record::{self, Session, unrecorded};
 use mpi_sys::*;
 use std::ffi::c_int;
@@ -121,13 +121,13 @@ impl Job {
 
     /// Returns whether the root has put the merged profile in files.
     fn merge(&self, meeting: &Meeting, mut profile: Profile) -> Option<bool> {
-        ranks::slim(&mut profile, self.rank.size);
-        for step in ranks::plan(self.rank.index, self.rank.size) {
+        gather::slim(&mut profile, self.rank.size);
+        for step in gather::plan(self.rank.index, self.rank.size) {
             match step {
                 Step::Receive(child) => {
-                    ranks::absorb(&mut profile, &meeting.receive(child)?, child)
+                    gather::absorb(&mut profile, &meeting.receive(child)?, child)
                 }
-                Step::Send(parent) => meeting.send(parent, ranks::encode(&profile))?,
+                Step::Send(parent) => meeting.send(parent, gather::encode(&profile))?,
             }
         }
         // No rank may die before the root has written, or the launcher would kill the root.

@@ -1,14 +1,14 @@
 //! `.html`: one file that makes no request. The figures are worked out here; the page draws them.
 
+use super::names::{Names, printable};
 use super::text::{main_paths, summary};
-use super::units::rates;
-use super::{Names, printable};
+use super::units::{amount, rates};
 use crate::profile::flat::{flatten, self_is_estimated};
+use crate::profile::json::{ToJson, objects, write_array};
 use crate::profile::labels::groups;
 use crate::profile::outline::{Order, Outline};
-use crate::profile::{Kind, Profile, RowId, Work, json};
+use crate::profile::{Kind, Measure, PathRow, Profile, RowId, Work};
 use crate::sorting::{Sorting, combine_by_key};
-use json_writer::{JSONArrayWriter, JSONWriter, JSONWriterValue};
 
 const SCRIPTS: [&str; 5] = [
     include_str!("shared.js"),
@@ -23,82 +23,78 @@ const ROOFLINE_POINTS: usize = 24;
 const SERIES: usize = 8;
 const LABEL_ROWS: usize = 200;
 
-/// `shared.js` describes each part. Times are in nanoseconds, for one rank.
-struct Data {
-    summary: Vec<String>,
-    facts: Vec<Vec<String>>,
-    warnings: Vec<String>,
-    wall: f64,
-    places: Vec<String>,
-    rows: Vec<Row>,
-    tables: Vec<Flat>,
-    labels: Vec<Bar>,
-    steps: Vec<u64>,
-    all_steps: u64,
-    series: Vec<Series>,
-    heat: Vec<Series>,
-    /// Operations for each byte, and GFLOP/s.
-    roofline: Vec<Series>,
-    ranks: Vec<String>,
-    traffic: Vec<Vec<u64>>,
+objects! {
+    /// `shared.js` describes each part. Times are in nanoseconds, for one rank.
+    struct Data {
+        summary: Vec<String>,
+        facts: Vec<Vec<String>>,
+        warnings: Vec<String>,
+        wall: f64,
+        places: Vec<String>,
+        rows: Vec<TreeLine>,
+        measures: Vec<MeasureColumn>,
+        tables: Vec<Flat>,
+        labels: Vec<Bar>,
+        steps: Vec<u64>,
+        all_steps: u64,
+        series: Vec<Series>,
+        heat: Vec<Series>,
+        /// Operations for each byte, and GFLOP/s.
+        roofline: Vec<Series>,
+        ranks: Vec<String>,
+        traffic: Vec<Vec<u64>>,
+    }
+
+    /// A figure and its text for each row of the tree.
+    struct MeasureColumn {
+        title: String,
+        values: Vec<f64>,
+        texts: Vec<String>,
+    }
+
+    struct Flat {
+        title: String,
+        whole: f64,
+        lines: Vec<FlatLine>,
+    }
+
+    struct FlatLine {
+        bar: Bar,
+        site: usize,
+        inclusive: f64,
+    }
+
+    struct Bar {
+        name: String,
+        calls: f64,
+        time: f64,
+        rate: String,
+    }
+
+    struct Series {
+        name: String,
+        values: Vec<f64>,
+    }
 }
 
-/// Parent (−1 at the top), name, site, calls, total, self, estimate bits, max/avg, rate,
-/// and device time.
-struct Row(isize, String, usize, f64, f64, f64, u8, f64, String, Option<f64>);
-
-struct Flat {
-    title: String,
-    whole: f64,
-    lines: Vec<Line>,
-}
-
-struct Line {
-    bar: Bar,
-    site: usize,
-    inclusive: f64,
-}
-
-struct Bar {
-    name: String,
-    calls: f64,
-    time: f64,
-    rate: String,
-}
-
-struct Series {
-    name: String,
-    values: Vec<f64>,
-}
-
-json::objects! {
-    Data { summary, facts, warnings, wall, places, rows, tables, labels, steps, all_steps, series, heat, roofline, ranks, traffic }
-    Flat { title, whole, lines }
-    Line { bar, site as u64, inclusive }
-    Bar { name, calls, time, rate }
-    Series { name, values }
-}
+/// Parent (−1 at the top), name, site, calls, total, self, estimate bits, max/avg and rate.
+struct TreeLine(i64, String, usize, f64, f64, f64, u8, f64, String);
 
 /// An array, since there may be a million of them.
-impl JSONWriterValue for &Row {
-    fn write_json<W: JSONWriter>(self, writer: &mut W) {
-        let (
-            Row(parent, name, site, calls, total, own, estimates, imbalance, rate, device),
-            mut cells,
-        ) = (self, JSONArrayWriter::new(writer));
-        cells.value(*parent as i64);
-        cells.value(name);
-        [*site as f64, *calls, *total, *own, f64::from(*estimates), *imbalance]
-            .iter()
-            .for_each(|number| cells.value(number));
-        cells.value(rate);
-        cells.value(device);
+impl ToJson for TreeLine {
+    fn write(&self, out: &mut String) {
+        let TreeLine(parent, name, site, calls, total, own, estimates, imbalance, rate) = self;
+        let cells: [&dyn ToJson; _] =
+            [parent, name, site, calls, total, own, estimates, imbalance, rate];
+        write_array(cells, out);
     }
 }
 
 pub fn write(profile: &Profile, out: &mut String) {
+    let mut json = String::new();
+    data(profile).write(&mut json);
     // Without a `<`, no name can end the element or open a comment in it.
-    let data = json_writer::to_json_string(&data(profile)).replace('<', "\\u003c");
+    let data = json.replace('<', "\\u003c");
     out.extend([include_str!("page.html"), "<style>\n", include_str!("page.css"), "</style>\n"]);
     out.extend(["<script type=\"application/json\" id=\"data\">", &data, "</script>\n"]);
     out.extend(["<script>\n\"use strict\";\n", &SCRIPTS.concat(), "</script>\n</html>\n"]);
@@ -156,6 +152,7 @@ fn data(profile: &Profile) -> Data {
             })
             .collect(),
         rows: rows(profile, &names, &outline),
+        measures: Measure::ALL.into_iter().filter_map(|measure| column(profile, measure)).collect(),
         tables,
         labels,
         steps: profile.steps.settled().iter().map(|bucket| bucket.steps).collect(),
@@ -172,8 +169,8 @@ fn data(profile: &Profile) -> Data {
     }
 }
 
-fn rows(profile: &Profile, names: &Names, outline: &Outline) -> Vec<Row> {
-    let row = |((id, row), working_ns): ((RowId, &crate::profile::Row), f64)| {
+fn rows(profile: &Profile, names: &Names, outline: &Outline) -> Vec<TreeLine> {
+    let row = |((id, row), working_ns): ((RowId, &PathRow), f64)| {
         let (stats, wall) = (&row.stats, row.stats.wall);
         let estimates =
             u8::from(stats.error_ns.is_some()) | u8::from(self_is_estimated(outline, id)) << 1;
@@ -183,8 +180,8 @@ fn rows(profile: &Profile, names: &Names, outline: &Outline) -> Vec<Row> {
             stats.calls as f64 / f64::from(wall.ranks.max(1)),
         );
         let rate = printable(&rates(stats.work, stats.unit.as_deref(), working_ns).join(", "));
-        let parent = row.key.parent.map_or(-1, |parent| parent as isize);
-        Row(
+        let parent = row.key.parent.map_or(-1, |parent| parent as i64);
+        TreeLine(
             parent,
             name,
             row.key.site,
@@ -194,10 +191,21 @@ fn rows(profile: &Profile, names: &Names, outline: &Outline) -> Vec<Row> {
             estimates,
             imbalance,
             rate,
-            stats.device_mean_ns(),
         )
     };
     profile.paths.iter().enumerate().zip(outline.working_ns()).map(row).collect()
+}
+
+/// `None` if the measure has no column, or no row has a figure.
+fn column(profile: &Profile, measure: Measure) -> Option<MeasureColumn> {
+    let (title, means) =
+        (measure.heading()?, || profile.paths.iter().map(|row| row.stats.mean(measure)));
+    let text = |mean: Option<f64>| mean.map(|mean| amount(measure, mean)).unwrap_or_default();
+    means().any(|mean| mean.is_some()).then(|| MeasureColumn {
+        title: title.to_owned(),
+        values: means().map(Option::unwrap_or_default).collect(),
+        texts: means().map(text).collect(),
+    })
 }
 
 fn flat(profile: &Profile, names: &Names, title: String, outline: &Outline, wall_ns: f64) -> Flat {
@@ -213,7 +221,7 @@ fn flat(profile: &Profile, names: &Names, title: String, outline: &Outline, wall
             rate,
         };
         table.whole += bar.time;
-        table.lines.push(Line { bar, site: line.site, inclusive: line.inclusive_ns / ranks });
+        table.lines.push(FlatLine { bar, site: line.site, inclusive: line.inclusive_ns / ranks });
     }
     Flat { whole: table.whole.max(wall_ns), ..table }
 }

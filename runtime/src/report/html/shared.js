@@ -2,7 +2,8 @@
 
 /**
  * @typedef {[parent: number, name: string, site: number, calls: number, total: number, own: number,
- *   estimates: number, imbalance: number, rate: string, device: ?number]} Row
+ *   estimates: number, imbalance: number, rate: string]} Row
+ * @typedef {{title: string, values: number[], texts: string[]}} MeasureColumn
  * @typedef {{name: string, calls: number, time: number, rate: string}} Bar
  * @typedef {{bar: Bar, site: number, inclusive: number}} Line
  * @typedef {{title: string, whole: number, lines: Line[]}} Flat
@@ -13,11 +14,11 @@
 
 /**
  * @type {{summary: string[], facts: [string, string][], warnings: string[], wall: number,
- *   places: string[], rows: Row[], tables: Flat[], labels: Bar[], steps: number[], all_steps: number,
- *   series: Series[], heat: Series[], roofline: Series[], ranks: string[], traffic: Traffic[]}}
+ *   places: string[], rows: Row[], measures: MeasureColumn[], tables: Flat[], labels: Bar[],
+ *   steps: number[], all_steps: number, series: Series[], heat: Series[], roofline: Series[], ranks: string[], traffic: Traffic[]}}
  */
 const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
-const [PARENT, NAME, SITE, CALLS, TOTAL, OWN, ESTIMATES, IMBALANCE, RATE, DEVICE] = /** @type {const} */ ([0, 1, 2, 3, 4, 5, 6, 7, 8, 9]);
+const [PARENT, NAME, SITE, CALLS, TOTAL, OWN, ESTIMATES, IMBALANCE, RATE] = /** @type {const} */ ([0, 1, 2, 3, 4, 5, 6, 7, 8]);
 
 /** The children of each row, and last those of the top. @type {number[][]} */
 const children = Array.from({ length: data.rows.length + 1 }, () => []);

@@ -15,7 +15,7 @@ function treeColumns() {
     { title: "calls", text: (id) => count(rows[id][CALLS]), key: (id) => rows[id][CALLS] },
     { title: "total", text: (id) => timeOf(id, TOTAL), key: (id) => rows[id][TOTAL] },
     { title: "self", text: (id) => timeOf(id, OWN), key: (id) => rows[id][OWN] },
-    { title: "device", text: (id) => (rows[id][DEVICE] === null ? "" : duration(rows[id][DEVICE])), key: (id) => rows[id][DEVICE] ?? 0 },
+    ...data.measures.map(({ title, values, texts }) => /** @type {Column<number>} */ ({ title, text: (id) => texts[id], key: (id) => values[id] })),
     { title: "share", kind: "share", text: (id) => percent(rows[id][TOTAL], data.wall) },
     { title: "max/avg", text: (id) => (rows[id][IMBALANCE] ? rows[id][IMBALANCE].toFixed(2) : ""), key: (id) => rows[id][IMBALANCE] },
     { title: "rate", kind: "text", text: (id) => rows[id][RATE] },

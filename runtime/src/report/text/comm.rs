@@ -1,6 +1,6 @@
 //! Communication: calls, message sizes, and who talks to whom.
 
-use super::Page;
+use super::page::Page;
 use crate::profile::flat::Line;
 use crate::profile::{Kind, Traffic};
 use crate::report::table::Column::{self, Bar, Left, Right};

@@ -1,6 +1,6 @@
 //! The flat table, for the run and for each phase.
 
-use super::{Page, time};
+use super::page::{Page, time};
 use crate::profile::Kind;
 use crate::profile::flat::{Line, flatten};
 use crate::profile::outline::{Order, Outline};

@@ -1,11 +1,12 @@
 //! What a reader must know before the tables, and where the threads stopped.
 
-use super::Page;
+use super::page::Page;
 use crate::profile::flat::Line;
 use crate::profile::{Profile, RowId, Stop};
+use crate::report::cost;
 use crate::report::table::{Column, Style, Table, shorten};
+use crate::report::trace;
 use crate::report::units::{count, duration, percent, plural};
-use crate::report::{cost, trace};
 use crate::sorting::{Sorting, combine_by_key};
 
 /// Above this, the profiler's cost is the first thing that the report says.

@@ -1,6 +1,6 @@
 //! Time and rates for each value of each label.
 
-use super::Page;
+use super::page::Page;
 use crate::profile::labels::{Group, groups};
 use crate::report::table::Column::{Bar, Left, Right};
 use crate::report::table::Table;

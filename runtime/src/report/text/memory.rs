@@ -1,6 +1,6 @@
 //! Allocations by path, and the peak.
 
-use super::Page;
+use super::page::Page;
 use crate::profile::RowId;
 use crate::report::table::Column::{Left, Right};
 use crate::report::table::{Style, Table};

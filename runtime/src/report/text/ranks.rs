@@ -1,6 +1,6 @@
 //! How ranks differ, and which one holds the others up.
 
-use super::Page;
+use super::page::Page;
 use crate::profile::{Kind, Rank, RowId};
 use crate::report::table::Column::{Bar, Left, Right};
 use crate::report::table::{Style, Table};

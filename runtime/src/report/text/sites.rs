@@ -1,6 +1,6 @@
 //! The sites that never ran.
 
-use super::Page;
+use super::page::Page;
 use crate::profile::{Kind, Site};
 use crate::report::table::{Column, Style, Table};
 use crate::report::units::plural;

@@ -1,6 +1,6 @@
 //! How the main paths change from step to step.
 
-use super::Page;
+use super::page::Page;
 use crate::profile::outline::Outline;
 use crate::profile::{Bucket, Profile, RowId};
 use crate::report::table::Column::{Left, Right};

@@ -1,10 +1,10 @@
 //! The call tree, in elapsed time.
 
-use super::{Page, time};
+use super::page::{Page, time};
 use crate::profile::flat::self_is_estimated;
-use crate::profile::{Kind, RowId, Stats};
+use crate::profile::{Kind, Measure, RowId, Stats};
 use crate::report::table::{Column, Style, Table};
-use crate::report::units::{bar, count, duration, fraction, percent, rates};
+use crate::report::units::{amount, bar, count, duration, fraction, percent, rates};
 use crate::sorting::Sorting;
 
 /// The default report shows at most this many rows, the longest.
@@ -12,17 +12,23 @@ const SCREEN: usize = 48;
 /// Deeper rows show their depth as a number.
 const GUIDE_LEVELS: usize = 8;
 
-const COLUMNS: [Column; 9] = [
-    Column::Left("region"),
-    Column::Right("calls"),
-    Column::Right("total"),
-    Column::Right("self"),
-    Column::Right("device"),
-    Column::Right("share"),
-    Column::Bar,
-    Column::Right("max/avg"),
-    Column::Left("rate"),
-];
+/// Those that have a column in the tree, with its heading.
+fn measures() -> impl Iterator<Item = (Measure, &'static str)> {
+    Measure::ALL.into_iter().filter_map(|measure| Some((measure, measure.heading()?)))
+}
+
+fn columns() -> Vec<Column<'static>> {
+    let mut columns = vec![Column::Left("region")];
+    columns.extend(["calls", "total", "self"].map(Column::Right));
+    columns.extend(measures().map(|(_, heading)| Column::Right(heading)));
+    columns.extend([
+        Column::Right("share"),
+        Column::Bar,
+        Column::Right("max/avg"),
+        Column::Left("rate"),
+    ]);
+    columns
+}
 
 enum Item {
     Row(RowId),
@@ -33,7 +39,7 @@ enum Item {
 pub fn write(page: &mut Page) {
     let (rows, run_ns) = (page.outline.rows, page.profile.wall_ns());
     let (shown, working_ns) = (shown_rows(page), page.outline.working_ns());
-    let mut table = Table::new(&COLUMNS);
+    let mut table = Table::new(&columns());
     // Each item comes with, for each level down to its own, whether that level has more to come.
     let mut to_write: Vec<(Item, Vec<bool>)> = Vec::new();
     let push_children = |to_write: &mut Vec<_>, parent: Option<RowId>, levels: &[bool]| {
@@ -89,7 +95,9 @@ fn shown_rows(page: &Page) -> Vec<bool> {
     // A row weighs as much as its longest descendant, so a path to any shown row is shown.
     let mut weights: Vec<f64> = rows
         .iter()
-        .map(|row| (row.stats.wall.max_ns as f64).max(row.stats.device_mean_ns().unwrap_or(0.0)))
+        .map(|row| {
+            (row.stats.wall.max_ns as f64).max(row.stats.mean(Measure::DeviceTime).unwrap_or(0.0))
+        })
         .collect();
     for (id, row) in rows.iter().enumerate().rev() {
         row.key.parent.inspect(|&parent| weights[parent] = weights[parent].max(weights[id]));
@@ -126,7 +134,7 @@ fn guide(levels: &[bool]) -> String {
     guide
 }
 
-fn cells(page: &Page, id: RowId, working_ns: f64) -> [String; COLUMNS.len()] {
+fn cells(page: &Page, id: RowId, working_ns: f64) -> Vec<String> {
     let row = &page.outline.rows[id];
     let (stats, wall) = (&row.stats, row.stats.wall);
     let (share, ranks) =
@@ -142,22 +150,28 @@ fn cells(page: &Page, id: RowId, working_ns: f64) -> [String; COLUMNS.len()] {
     } else {
         String::new()
     };
-    [
+    let mut cells = vec![
         name,
         count(stats.calls as f64 / ranks) + &some_ranks,
         time(wall.mean_ns(), stats.error_ns.is_some()),
         time(stats.self_wall_ns(), self_is_estimated(&page.outline, id)),
-        stats.device_mean_ns().map(duration).unwrap_or_default(),
+    ];
+    let cell = |measure| stats.mean(measure).map(|mean| amount(measure, mean)).unwrap_or_default();
+    cells.extend(measures().map(|(measure, _)| cell(measure)));
+    cells.extend([
         percent(share),
         bar(share),
         imbalance,
         rates(stats.work, stats.unit.as_deref(), working_ns).join(", "),
-    ]
+    ]);
+    cells
 }
 
-fn summary(name: String, ns: f64, run_ns: f64) -> [String; 7] {
-    let (share, none) = (fraction(ns, run_ns), String::new);
-    [name, none(), duration(ns), none(), none(), percent(share), bar(share)]
+fn summary(name: String, ns: f64, run_ns: f64) -> Vec<String> {
+    let (share, mut cells) =
+        (fraction(ns, run_ns), vec![name, String::new(), duration(ns), String::new()]);
+    cells.extend(measures().map(|_| String::new()).chain([percent(share), bar(share)]));
+    cells
 }
 
 fn write_notes(page: &mut Page, shown: &[bool]) {

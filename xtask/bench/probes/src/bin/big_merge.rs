@@ -3,9 +3,9 @@
 //! A child at level k has merged 2^k ranks. The critical path is the root's own 17 steps, each
 //! after a subtree's, plus that subtree's encoding.
 
-use profiled::profile::ranks::{self, Step};
+use profiled::profile::gather::{self, Step};
 use profiled::profile::{
-    DETAILED_RANKS, Join, Key, Profile, Rank, Row, Site, Spread, Stats, Traffic,
+    DETAILED_RANKS, Join, Key, Profile, Rank, PathRow, Site, Spread, Stats, Traffic,
 };
 use scenarios::{memory_mib, print};
 use std::time::Instant;
@@ -24,7 +24,7 @@ fn rank(rank: u32) -> Profile {
             threads: 1,
             ..Stats::default()
         };
-        Row {
+        PathRow {
             key: Key { parent: (id > 0).then(|| (id - 1) / 10), site: id % 100, ..Key::default() },
             stats,
         }
@@ -36,7 +36,7 @@ fn rank(rank: u32) -> Profile {
         ranks: vec![process(rank)],
         ..Profile::default()
     };
-    ranks::slim(&mut profile, SIZE);
+    gather::slim(&mut profile, SIZE);
     profile
 }
 
@@ -71,10 +71,10 @@ fn subtree(child: u32) -> Profile {
 
 fn main() {
     let (mut root, mut seconds) = (rank(0), 0.0);
-    for step in ranks::plan(0, SIZE) {
+    for step in gather::plan(0, SIZE) {
         let Step::Receive(child) = step else { continue };
         let (sent, start) = (subtree(child), Instant::now());
-        ranks::absorb(&mut root, &ranks::encode(&sent), child);
+        gather::absorb(&mut root, &gather::encode(&sent), child);
         seconds += start.elapsed().as_secs_f64();
     }
     assert_eq!(

@@ -1,6 +1,8 @@
 //! The merge of a job's ranks up a binomial tree, apart from how the bytes travel.
 
-use super::{DETAILED_RANKS, Join, Profile};
+use super::spread::Join;
+use super::stats::DETAILED_RANKS;
+use super::whole::Profile;
 
 /// A job's timeline has at most about this many spans, shared out among its detailed ranks.
 const MOST_SPANS: usize = 2_000_000;

@@ -29,25 +29,60 @@
 
 extern crate alloc;
 
-// Each module uses only those below it.
+// Each module uses only those below it. `cargo xtask test layers` takes the order from here.
+#[cfg(all(test, feature = "profile"))]
+mod tests;
+
 mod api;
+
+mod snapshot;
+
 #[cfg_attr(feature = "profile", path = "on.rs")]
 #[cfg_attr(not(feature = "profile"), path = "off.rs")]
 mod backend;
-mod snapshot;
+
+#[cfg(feature = "profile")]
+#[doc(hidden)]
+mod future;
 
 #[cfg(feature = "profile")]
 mod communication;
 
 #[cfg(feature = "profile")]
+#[doc(hidden)]
 mod process;
+
+#[cfg(all(feature = "profile", feature = "mpi"))]
+mod mpi;
+
+#[cfg(feature = "profile")]
+mod readout;
+
+#[cfg(feature = "profile")]
+mod region;
+
+#[cfg(feature = "profile")]
+mod parents;
 
 #[cfg(feature = "profile")]
 #[doc(hidden)]
-mod record;
+mod measures;
+
+#[cfg(feature = "profile")]
+mod timing;
+
+#[cfg(feature = "profile")]
+mod tree;
+
+#[cfg(feature = "profile")]
+#[doc(hidden)]
+mod site;
 
 #[cfg(feature = "profile")]
 mod device;
+
+#[cfg(feature = "profile")]
+mod os;
 
 #[cfg(any(feature = "profile", feature = "cli"))]
 #[doc(hidden)]
@@ -59,16 +94,20 @@ pub mod profile;
 
 #[cfg(any(feature = "profile", feature = "cli"))]
 #[doc(hidden)]
-pub mod atomic_file;
-#[cfg(feature = "profile")]
-mod clock;
+pub mod settings;
+
 #[cfg(any(feature = "profile", feature = "cli"))]
 #[doc(hidden)]
-pub mod settings;
+pub mod atomic_file;
+
 #[cfg(feature = "profile")]
 mod shared;
+
 #[cfg(any(feature = "profile", feature = "cli"))]
 mod sorting;
+
+mod row;
+
 mod values;
 
 pub use api::allocator::CountingAllocator;
@@ -77,12 +116,15 @@ pub use api::control::{Phase, meta, pause, reset, resume, snapshot, step};
 pub use api::devices::{cuda, opencl};
 pub use api::regions::{Region, profiled};
 pub use api::threads::{Context, Entered, context};
-pub use snapshot::{Profile, Row};
+pub use row::Row;
+pub use snapshot::Profile;
 
 /// What the macros expand to. None of it is public.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::api::control::phase;
+    #[cfg(not(feature = "profile"))]
+    pub use crate::api::regions::REGION;
     pub use crate::api::regions::by_hand;
     pub use crate::backend::expansion::*;
     pub use crate::values::{count, label};

@@ -1,7 +1,8 @@
 //! What the public names do with `profile` off: nothing.
 
-use crate::Profile;
+use crate::row::Row;
 use alloc::string::String;
+use alloc::vec::Vec;
 use core::fmt::Display;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -18,8 +19,6 @@ pub use Nothing as Region;
 #[doc(hidden)]
 pub mod expansion {
     pub const IS_ON: bool = false;
-    pub const REGION: crate::Region =
-        crate::Region { _open: super::Nothing, _auto_traits: core::marker::PhantomData };
 
     /// Ends a branch that is never taken.
     #[inline(always)]
@@ -54,7 +53,7 @@ do_nothing! {
     fn meta(&str, &dyn Display);
     fn set_paused(bool) -> bool;
     fn reset();
-    fn snapshot() -> Profile;
+    fn snapshot() -> (Vec<Row>, Data);
     fn report(&Data) -> String;
     fn operation(&str) -> Operation;
     fn set_peer(&mut Operation, impl TryInto<u32>);

@@ -1,34 +1,31 @@
 //! What the public names do with `profile` on.
 
-use crate::process::{self, start};
+use crate::process::{self, Occasion, PROCESS};
 use crate::profile::outline::{Order, Outline};
-use crate::record::{self, PhaseId, Session, unrecorded};
+use crate::readout::{History, PhaseId};
+use crate::region::{self, Place, Switched, unrecorded};
 use crate::report::{self, Names};
+use crate::row::Row;
 use crate::values::Count;
-use crate::{Profile, Row};
 use std::fmt::Display;
 use std::time::Duration;
 
 pub use crate::communication::Operation;
 pub use crate::profile::Profile as Data;
-pub use crate::record::memory::{allocated, freed};
-pub use crate::record::{ByHand as Region, Entered, Guard, Place as Context};
+pub use crate::region::{ByHand as Region, Guard};
 
 #[doc(hidden)]
 pub mod expansion {
-    use crate::process::start;
-    use crate::record::{self, Guard};
+    use crate::region::Guard;
     use crate::values::Value;
 
-    pub use crate::record::{Body, Fork, Listed, Name, Scope, Site, Source, Task, Work};
+    pub use crate::future::Task;
+    pub use crate::measures::DeclaredWork as Work;
+    pub use crate::process::{add_work, enter};
+    pub use crate::site::{Body, Fork, Listed, Name, Scope, Site, Source};
     pub use inventory::submit;
 
     pub const IS_ON: bool = true;
-
-    #[inline(always)]
-    pub fn enter<const N: usize>(site: &'static Site, labels: [Value; N]) -> Guard {
-        record::enter(site, labels, start)
-    }
 
     #[inline(always)]
     pub fn enter_with_work<const N: usize>(
@@ -36,12 +33,11 @@ pub mod expansion {
         labels: [Value; N],
         work: Work,
     ) -> Guard {
-        enter(site, labels).with_work(work)
-    }
-
-    #[inline(always)]
-    pub fn add_work(work: Work) {
-        record::add_work(work, start);
+        let guard = enter(site, labels);
+        if let Some(sums) = guard.counted_in().and_then(|(lane, node)| lane.sums_of(node)) {
+            work.add_to(sums);
+        }
+        guard
     }
 
     /// Rayon calls `map_init`'s first closure once for each job, and not for each item.
@@ -65,48 +61,61 @@ pub fn by_hand(guard: Guard) -> Region {
     Region::new(guard)
 }
 
+/// Each is `None` if nothing is recorded.
+pub type Context = Option<Place>;
+pub type Entered = Option<Switched>;
+
 pub fn context() -> Context {
-    Context::here(start)
+    process::recording(|lane| Place(region::holder(lane).place()))
 }
 
 pub fn enter_context(context: Context) -> Entered {
-    context.enter(start)
+    context.and_then(|place| process::recording(|lane| place.enter(lane)))
+}
+
+#[inline]
+pub fn allocated(size: usize, replaces: usize) {
+    region::allocated(&PROCESS.recorder, size, replaces);
+}
+
+#[inline]
+pub fn freed(size: usize) {
+    region::freed(&PROCESS.recorder, size);
 }
 
 /// Starts the profiler, since a program may have phases or steps and no regions.
-fn recording<T>(work: impl FnOnce(&mut Session) -> T) -> Option<T> {
-    unrecorded(start);
-    record::is_recording().then(|| Session::with(work))?
+fn recording<T>(work: impl FnOnce(&mut History) -> T) -> Option<T> {
+    process::started().then(|| PROCESS.with_history(work))?
 }
 
 pub struct Phase(Option<PhaseId>);
 
 pub fn phase(name: &str) -> Phase {
-    Phase(recording(|session| session.begin_phase(name)))
+    Phase(recording(|history| history.begin_phase(name)))
 }
 
 impl Drop for Phase {
     fn drop(&mut self) {
-        self.0.and_then(|id| Session::with(|session| session.end_phase(id)));
+        self.0.and_then(|id| PROCESS.with_history(|history| history.end_phase(id)));
     }
 }
 
 pub fn step() {
-    recording(Session::step);
+    recording(History::step);
 }
 
 pub fn meta(key: &str, value: &dyn Display) {
     // The user's `Display` may do anything, so it runs before the lock is taken.
     let value = value.to_string();
-    Session::with(|session| session.meta.insert(key.to_owned(), value));
+    PROCESS.with_history(|history| history.meta.insert(key.to_owned(), value));
 }
 
 pub fn set_paused(paused: bool) -> bool {
-    Session::with(|session| session.set_paused(paused)).unwrap_or(false)
+    PROCESS.with_history(|history| history.set_paused(paused)).unwrap_or(false)
 }
 
 pub fn reset() {
-    Session::with(Session::reset);
+    PROCESS.with_history(History::reset);
 }
 
 #[inline]
@@ -130,24 +139,22 @@ pub fn set_tag(operation: &mut Operation, tag: impl TryInto<i32>) {
 }
 
 pub fn mark(name: &str) {
-    if record::settings().is_none_or(|settings| settings.wants_timeline) {
-        recording(|session| session.mark(name));
+    if PROCESS.settings().is_none_or(|settings| settings.wants_timeline) {
+        recording(|history| history.mark(name));
     }
 }
 
 pub fn comm_time() -> Duration {
-    Session::with(|session| session.comm_time()).unwrap_or_default()
+    PROCESS.with_history(|history| history.comm_time()).unwrap_or_default()
 }
 
 pub fn reset_comm_time() {
-    Session::with(Session::reset_comm_time);
+    PROCESS.with_history(History::reset_comm_time);
 }
 
-pub fn snapshot() -> Profile {
-    record::confirm_open(false);
-    let Some(data) = process::profile(None, true) else { return Profile::default() };
-    let rows = unrecorded(|| rows(&data));
-    Profile { rows, data }
+pub fn snapshot() -> (Vec<Row>, Data) {
+    let data = process::profile(Occasion::Request(None)).unwrap_or_default();
+    (unrecorded(|| rows(&data)), data)
 }
 
 fn rows(data: &Data) -> Vec<Row> {

@@ -1,11 +1,13 @@
-//! Everything that threads share without a lock. `tests/loom` checks this file as it is.
+//! The building blocks with which threads share the recorder's data without a lock. `tests/loom`
+//! checks this file as it is.
 
 #[cfg(loom)]
-use loom::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
+use loom::sync::atomic::{AtomicPtr, AtomicU64};
+use std::marker::PhantomData;
 use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 #[cfg(not(loom))]
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
+use std::sync::atomic::{AtomicPtr, AtomicU64};
 
 /// A `new` for statics; loom's atomics cannot be made in constants.
 macro_rules! new {
@@ -22,6 +24,7 @@ macro_rules! new {
 }
 
 /// One thread writes it, so adding needs no read-modify-write; any thread may read it.
+#[derive(Default)]
 pub struct Counter(AtomicU64);
 
 impl Counter {
@@ -111,31 +114,21 @@ impl Pausable {
     }
 }
 
-/// A reference to something that is never freed.
-pub struct Link<T>(AtomicPtr<T>);
+/// A reference to something that is never freed. It is `Sync` only if its target is.
+pub struct Link<T: 'static>(AtomicPtr<T>, PhantomData<&'static T>);
 
-impl<T: Sync + 'static> Link<T> {
-    new!(Link(AtomicPtr::new(ptr::null_mut())));
+impl<T> Link<T> {
+    new!(Link(AtomicPtr::new(ptr::null_mut()), PhantomData));
 
     #[cfg(not(loom))]
     pub const fn to(target: &'static T) -> Self {
-        Link(AtomicPtr::new(ptr::from_ref(target).cast_mut()))
+        Link(AtomicPtr::new(ptr::from_ref(target).cast_mut()), PhantomData)
     }
 
     #[inline(always)]
     pub fn get(&self) -> Option<&'static T> {
         // SAFETY: only `&'static T` is stored, with a release that this load acquires.
         unsafe { self.0.load(Acquire).as_ref() }
-    }
-
-    /// [`Link::get`] without its ordering, which costs on Arm.
-    ///
-    /// # Safety
-    /// The link is set, and the calling thread is the one that sets it.
-    #[inline(always)]
-    pub unsafe fn get_own(&self) -> &'static T {
-        // SAFETY: the caller's promise.
-        unsafe { &*self.0.load(Relaxed) }
     }
 
     #[inline(always)]
@@ -166,17 +159,22 @@ impl<T: Sync + 'static> Link<T> {
     }
 }
 
-/// Hands something from one owning thread to the next, with all that the first wrote to it.
-pub struct Ownership(AtomicBool);
+/// Passes something that only one thread may use from that thread to a later one, with all that
+/// the first has written to it.
+pub struct Handover<T>(AtomicPtr<T>);
 
-impl Ownership {
-    new!(Ownership(AtomicBool::new(false)));
+impl<T> Handover<T> {
+    new!(Handover(AtomicPtr::new(ptr::null_mut())));
 
-    pub fn try_take(&self) -> bool {
-        !self.0.load(Relaxed) && !self.0.swap(true, Acquire)
+    /// # Safety
+    /// This thread makes no more use of `item`, nor of anything in it that is not `Sync`.
+    pub unsafe fn put(&self, item: &'static T) {
+        self.0.store(ptr::from_ref(item).cast_mut(), Release);
     }
 
-    pub fn give_up(&self) {
-        self.0.store(false, Release);
+    pub fn take(&self) -> Option<&'static T> {
+        let is_there = !self.0.load(Relaxed).is_null();
+        // SAFETY: the pointer comes from `put`, and the swap gives it to one thread only.
+        is_there.then(|| unsafe { self.0.swap(ptr::null_mut(), Acquire).as_ref() })?
     }
 }

@@ -1,6 +1,7 @@
 //! The types that options accept. They are the same with `profile` on and off.
 
 use alloc::{borrow::Cow, boxed::Box, rc::Rc, string::String, sync::Arc};
+use core::fmt;
 use core::ops::Deref;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -11,6 +12,18 @@ pub enum Value<'a> {
     Bool(bool),
     Char(char),
     Text(&'a str),
+}
+
+impl fmt::Display for Value<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Value::Integer(integer) => integer.fmt(f),
+            Value::Huge(integer) => integer.fmt(f),
+            Value::Bool(flag) => flag.fmt(f),
+            Value::Char(letter) => letter.fmt(f),
+            Value::Text(text) => text.fmt(f),
+        }
+    }
 }
 
 #[diagnostic::on_unimplemented(

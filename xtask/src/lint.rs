@@ -22,7 +22,9 @@ pub fn without_mpi() -> Result<()> {
     let shell = shell()?;
     cmd!(shell, "cargo fmt --all --check").run()?;
     cmd!(shell, "cargo fmt --all --check --manifest-path xtask/bench/Cargo.toml").run()?;
-    clippy("--workspace --all-targets")?;
+    // The runtime's own tests would turn `profile` on.
+    clippy("--workspace --all-targets --exclude profiled")?;
+    clippy("--package profiled")?;
     clippy("--workspace --all-targets --features profile,cli,browser,nvrtc,opencl,python")?;
     clippy("--package kernels --no-default-features")?;
     clippy("--package profiled --features profile")?;

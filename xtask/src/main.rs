@@ -1,9 +1,11 @@
 mod bench;
+mod layers;
 mod lint;
 mod needs;
 mod packaging;
 mod platforms;
 mod real_code;
+mod sanitizers;
 mod suites;
 
 use anyhow::Result;
@@ -37,8 +39,6 @@ enum Task {
     },
     /// Build one self-contained program that checks the `cuda` feature on a real GPU
     GpuCheck,
-    /// Run threaded programs under the thread and address sanitizers
-    Sanitize,
 }
 
 fn root() -> &'static Path {
@@ -95,6 +95,5 @@ fn main() -> Result<()> {
         Task::Bench { parts } => bench::run(&parts),
         Task::RealCode { crates } => real_code::run(&crates),
         Task::GpuCheck => gpu_check(),
-        Task::Sanitize => platforms::sanitize(),
     }
 }

@@ -1,7 +1,7 @@
 //! What the suites need beyond Rust, and how to get it.
 
 use crate::{scratch, shell};
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use std::path::{Path, PathBuf};
 use xshell::cmd;
 
@@ -32,6 +32,8 @@ pub enum Need {
     Browser,
     /// The minimum Rust with the other targets, and an emulator for Arm.
     CrossTools,
+    /// The source of the standard library, for the Rust that is in use.
+    RustSource,
 }
 
 fn on_path(program: &str) -> bool {
@@ -74,6 +76,22 @@ pub fn minimum_rust() -> Option<PathBuf> {
         .find(|bin| TARGETS.iter().all(|target| bin.join("../lib/rustlib").join(target).is_dir()))
 }
 
+fn rust_version() -> Result<String> {
+    let (shell, words) = (shell()?, |text: String| text.split(' ').nth(1).map(str::to_owned));
+    words(cmd!(shell, "rustc --version").read()?).context("rustc has no version")
+}
+
+/// The directory with the standard library's workspace.
+pub fn rust_source() -> Option<PathBuf> {
+    let shell = shell().ok()?;
+    let own = cmd!(shell, "rustc --print sysroot").read().ok()?.into();
+    let places = [own, scratch(&format!("rust-src-{}", rust_version().ok()?))];
+    places
+        .into_iter()
+        .map(|place: PathBuf| place.join("lib/rustlib/src/rust/library"))
+        .find(|path| path.is_dir())
+}
+
 impl Need {
     /// As Debian and Ubuntu name them, each with whether it is there.
     fn system_packages(self) -> Vec<(&'static str, bool)> {
@@ -106,6 +124,7 @@ impl Need {
                     entries("/usr/lib").any(|directory| directory.join("libOpenCL.so").exists()),
                 ),
             ],
+            Need::RustSource => vec![],
             Need::Python => vec![("python3-venv", has_venv())],
             Need::Browser => vec![("chromium", on_path("chromium")), ("npm", on_path("npm"))],
             Need::CrossTools => vec![
@@ -127,6 +146,7 @@ impl Need {
             Need::CrossTools if minimum_rust().is_none() => {
                 Some(format!("Rust {MINIMUM_RUST} for {}", TARGETS.join(" ")))
             }
+            Need::RustSource if rust_source().is_none() => Some("rust-src".into()),
             _ => None,
         }
     }
@@ -170,6 +190,12 @@ impl Need {
                 let targets = TARGETS.join(",");
                 cmd!(shell, "rustup toolchain install {MINIMUM_RUST} --profile minimal --no-self-update --target {targets}").run()?;
             }
+            Need::RustSource if on_path("micromamba") => {
+                let version = rust_version()?;
+                let packages = [format!("rust-src={version}"), "--no-deps".into()];
+                conda(&scratch(&format!("rust-src-{version}")), &packages)?;
+            }
+            Need::RustSource => cmd!(shell, "rustup component add rust-src").run()?,
             Need::Mpi | Need::OpenCl => {}
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! Other machines, the minimum Rust, and the sanitizers.
+//! Other machines, and the minimum Rust.
 
 use crate::needs::{TARGETS, minimum_rust};
 use crate::{scratch, shell};
@@ -21,8 +21,12 @@ pub fn check() -> Result<()> {
     shell.set_var("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", "aarch64-linux-gnu-gcc");
     shell.set_var("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER", emulator.join(" "));
 
-    cmd!(shell, "{cargo} test --quiet --package profiled --features profile --lib --target {arm} ")
-        .run()?;
+    // The family of loops is arithmetic on a clock of its own, and takes minutes under an emulator.
+    cmd!(
+        shell,
+        "{cargo} test --quiet --package profiled --lib --target {arm} -- --skip tests::estimates"
+    )
+    .run()?;
     // Those have a clock of their own. These read the real counter.
     let run = |case: &str| -> Result<String> {
         let csv = scratch("minimum/run.csv");
@@ -45,46 +49,5 @@ pub fn check() -> Result<()> {
         slept.is_some_and(|seconds| (0.019..2.0).contains(&seconds)),
         "a sleep of 20 ms took {slept:?} s on Arm"
     );
-    Ok(())
-}
-
-pub fn sanitize() -> Result<()> {
-    let shell = shell()?;
-    let host = cmd!(shell, "rustc --print host-tuple").read()?;
-    let cases = [
-        "soak",
-        "nested_loops",
-        "nested_carried",
-        "recursive_join",
-        "contexts",
-        "in_destructors",
-        "forgotten",
-        "hot",
-        "operations",
-    ];
-    // Sanitizers are unstable. The thread sanitizer also has to see inside the standard library.
-    shell.set_var("RUSTC_BOOTSTRAP", "1");
-    shell.set_var("PROFILED_REPORT", "none");
-    shell.set_var("PROFILED_INTERVAL", "0.2");
-    shell.set_var("PROFILED_OUTPUT", scratch("sanitized.trace.json"));
-    for (sanitizer, options) in [("address", &[][..]), ("thread", &["-Zbuild-std"])] {
-        shell.set_var("RUSTFLAGS", format!("-Zsanitizer={sanitizer}"));
-        shell.set_var("CARGO_TARGET_DIR", scratch(sanitizer));
-        let run = [
-            "run",
-            "--quiet",
-            "--release",
-            "--package",
-            "cases",
-            "--features",
-            "profile",
-            "--target",
-            &host,
-        ];
-        for case in cases {
-            cmd!(shell, "cargo {run...} {options...} --bin cases {case}").ignore_stdout().run()?;
-        }
-        cmd!(shell, "cargo {run...} {options...} --bin memory").run()?;
-    }
     Ok(())
 }

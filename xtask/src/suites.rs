@@ -1,17 +1,19 @@
 //! `cargo xtask test`.
 
 use crate::needs::{self, Need};
-use crate::{lint, packaging, platforms, real_code, scratch, shell};
+use crate::{layers, lint, packaging, platforms, real_code, sanitizers, scratch, shell};
 use anyhow::{Result, bail, ensure};
 use std::time::Instant;
 use xshell::cmd;
 
 type Suite = (&'static str, &'static [Need], fn() -> Result<()>);
 
-const SUITES: [Suite; 13] = [
+const SUITES: [Suite; 15] = [
     ("lint", &[], lint::without_mpi),
+    ("layers", &[], layers::check),
     ("lint-mpi", &[Need::Mpi], lint::with_mpi),
-    ("core", &[], || test("--workspace --exclude loom-checks")),
+    // The runtime's own tests turn `profile` on for every package that is built with them.
+    ("core", &[], || test("--workspace --exclude profiled --exclude loom-checks")),
     ("recorder", &[], || test("--package profiled --package errors --features profile,cli")),
     ("loom", &[], loom),
     ("mpi", &[Need::Mpi], || {
@@ -33,6 +35,7 @@ const SUITES: [Suite; 13] = [
     ("real-code", &[], || real_code::run(&["particular".into()])),
     ("packages", &[], packaging::check),
     ("platforms", &[Need::CrossTools], platforms::check),
+    ("sanitizers", &[Need::RustSource], sanitizers::check),
 ];
 
 fn test(arguments: &str) -> Result<()> {

@@ -1,4 +1,5 @@
-use crate::{Profile, backend};
+use crate::backend;
+use crate::snapshot::Profile;
 use core::fmt::{self, Display};
 
 /// Begins a phase: a span of the whole process, on all threads, with a table of its own. Phases may
@@ -80,5 +81,6 @@ pub fn reset() {
 /// }
 /// ```
 pub fn snapshot() -> Profile {
-    backend::snapshot()
+    let (rows, data) = backend::snapshot();
+    Profile { rows, data }
 }

@@ -22,7 +22,8 @@ pub mod cuda {
     impl Stream for alloc::sync::Arc<cudarc::driver::CudaStream> {
         #[cfg(feature = "profile")]
         fn watch_for_profiled(&self) {
-            crate::process::watch(|| crate::device::cuda::Stream::boxed(self));
+            use crate::device::cuda::WatchedStream;
+            crate::process::watch(|devices| Some(WatchedStream::shared(self, devices.cuda.get()?)));
         }
     }
 
@@ -57,7 +58,8 @@ pub mod opencl {
     impl Queue for opencl3::command_queue::CommandQueue {
         #[cfg(feature = "profile")]
         fn watch_for_profiled(&self) {
-            crate::process::watch(|| crate::device::opencl::ClQueue::boxed(self));
+            use crate::device::opencl::ClQueue;
+            crate::process::watch(|devices| ClQueue::shared(self, &devices.warnings));
         }
     }
 

@@ -76,8 +76,8 @@ macro_rules! work {
 /// A region from [`start!`]. It belongs to its thread.
 #[must_use = "the region ends when this is dropped"]
 pub struct Region {
-    pub(crate) _open: backend::Region,
-    pub(crate) _auto_traits: super::threads::OfOneThread,
+    _open: backend::Region,
+    _auto_traits: super::threads::OfOneThread,
 }
 
 impl Region {
@@ -91,6 +91,12 @@ impl Region {
 pub fn by_hand(guard: backend::Guard) -> Region {
     Region { _open: backend::by_hand(guard), _auto_traits: core::marker::PhantomData }
 }
+
+/// What `start!` gives with `profile` off.
+#[cfg(not(feature = "profile"))]
+#[doc(hidden)]
+pub const REGION: Region =
+    Region { _open: backend::Nothing, _auto_traits: core::marker::PhantomData };
 
 impl core::fmt::Debug for Region {
     fn fmt(&self, f: &mut core::fmt::Formatter) -> core::fmt::Result {

@@ -1,12 +1,13 @@
 //! CUDA, through cudarc's `sys` calls. Its safe wrappers would rebind the thread's context, and
 //! take an error that the program has yet to see.
 
-use super::{Marker, Queue, say};
+use super::queue::{Marker, Queue};
+use crate::os::stderr::Warnings;
 use cudarc::driver::CudaStream;
 use cudarc::driver::sys::{self, CUcontext, CUevent, CUresult};
 use libloading::Library;
 use std::ptr::null_mut;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 const NAMES: &[&str] =
     if cfg!(windows) { &["nvcuda.dll"] } else { &["libcuda.so", "libcuda.so.1"] };
@@ -28,25 +29,14 @@ const SYMBOLS: [&str; 11] = [
 
 type ElapsedTime = unsafe extern "C" fn(*mut f32, CUevent, CUevent) -> CUresult;
 
-struct Driver {
+pub struct Driver {
     /// Its name depends on the driver's version, and cudarc knows only one of them.
     elapsed_time: ElapsedTime,
+    warnings: &'static Warnings,
     _library: Library,
 }
 
-static DRIVER: OnceLock<Option<Driver>> = OnceLock::new();
-
-/// Whether there is a driver that we can use. It does not initialise it.
-pub(super) fn load() -> bool {
-    let failed = |cause: &String| say(&format!("{cause}, so CUDA work is not timed"));
-    DRIVER.get_or_init(|| open().inspect_err(failed).ok()).is_some()
-}
-
-pub(super) fn is_loaded() -> bool {
-    DRIVER.get().is_some_and(Option::is_some)
-}
-
-fn open() -> Result<Driver, String> {
+fn open(warnings: &'static Warnings) -> Result<Driver, String> {
     // SAFETY: this is the library that cudarc loads, and the one symbol that is called is given
     // the type that NVIDIA documents for both of its names.
     unsafe {
@@ -64,15 +54,22 @@ fn open() -> Result<Driver, String> {
             .into_iter()
             .find_map(|name| library.get(name).ok());
         let elapsed_time: ElapsedTime = *found.ok_or_else(|| too_old("cuEventElapsedTime"))?;
-        Ok(Driver { elapsed_time, _library: library })
+        Ok(Driver { elapsed_time, warnings, _library: library })
     }
 }
 
-/// Whether a call succeeded. An error from a kernel stays with its context, so the program gets
-/// it from its own next call.
-fn succeeded(result: CUresult) -> bool {
-    use CUresult::*;
-    match result {
+impl Driver {
+    /// `None` if there is none that we can use. It does not initialise the driver.
+    pub(super) fn load(warnings: &'static Warnings) -> Option<Driver> {
+        let failed = |cause: &String| warnings.give(&format!("{cause}, so CUDA work is not timed"));
+        open(warnings).inspect_err(failed).ok()
+    }
+
+    /// Whether a call succeeded. An error from a kernel stays with its context, so the program gets
+    /// it from its own next call.
+    fn succeeded(&self, result: CUresult) -> bool {
+        use CUresult::*;
+        match result {
         CUDA_SUCCESS => return true,
         CUDA_ERROR_NOT_READY
         | CUDA_ERROR_NOT_INITIALIZED
@@ -81,38 +78,39 @@ fn succeeded(result: CUresult) -> bool {
         | CUDA_ERROR_CONTEXT_IS_DESTROYED
         | CUDA_ERROR_NO_DEVICE
         | CUDA_ERROR_STUB_LIBRARY => {}
-        CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED | CUDA_ERROR_STREAM_CAPTURE_IMPLICIT => say(
+        CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED | CUDA_ERROR_STREAM_CAPTURE_IMPLICIT => self.warnings.give(
             "a region waited for the device during a graph capture on a stream that is not watched, \
              which ends the capture; pass the stream to profiled::cuda::watch",
         ),
-        error => say(&format!("the device reported {error:?}")),
+        error => self.warnings.give(&format!("the device reported {error:?}")),
     }
-    false
+        false
+    }
+
+    fn current_context(&self) -> Option<CUcontext> {
+        let mut context = null_mut();
+        // SAFETY: it only writes `context`.
+        let result = unsafe { sys::cuCtxGetCurrent(&mut context) };
+        (self.succeeded(result) && !context.is_null()).then_some(context)
+    }
+
+    /// Returns whether the thread has one.
+    pub(super) fn wait_for_current_context(&self) -> bool {
+        // SAFETY: the call has no arguments.
+        let wait = |_: &_| _ = self.succeeded(unsafe { sys::cuCtxSynchronize() });
+        self.current_context().inspect(wait).is_some()
+    }
 }
 
-fn current_context() -> Option<CUcontext> {
-    let mut context = null_mut();
-    // SAFETY: it only writes `context`.
-    (is_loaded() && succeeded(unsafe { sys::cuCtxGetCurrent(&mut context) }) && !context.is_null())
-        .then_some(context)
-}
-
-/// Returns whether the thread has one.
-pub(super) fn wait_for_current_context() -> bool {
-    // SAFETY: the call has no arguments.
-    current_context().inspect(|_| _ = succeeded(unsafe { sys::cuCtxSynchronize() })).is_some()
-}
-
-pub struct Stream {
+pub struct WatchedStream {
     stream: Arc<CudaStream>,
+    driver: &'static Driver,
     spare_events: Mutex<Vec<Marker>>,
 }
 
-impl Stream {
-    pub fn boxed(stream: &Arc<CudaStream>) -> Option<Box<dyn Queue>> {
-        is_loaded().then(|| {
-            Box::new(Stream { stream: stream.clone(), spare_events: Mutex::default() }) as _
-        })
+impl WatchedStream {
+    pub fn shared(stream: &Arc<CudaStream>, driver: &'static Driver) -> Arc<dyn Queue> {
+        Arc::new(WatchedStream { stream: stream.clone(), driver, spare_events: Mutex::default() })
     }
 
     /// Makes a call in the stream's context, and leaves the thread as it was. The relaxed mode
@@ -122,8 +120,8 @@ impl Stream {
         let mut mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
         // SAFETY: the stream keeps its context alive, and each change is undone.
         unsafe {
-            let pushed =
-                current_context() != Some(context) && succeeded(sys::cuCtxPushCurrent_v2(context));
+            let pushed = self.driver.current_context() != Some(context)
+                && self.driver.succeeded(sys::cuCtxPushCurrent_v2(context));
             let relaxed =
                 sys::cuThreadExchangeStreamCaptureMode(&mut mode) == CUresult::CUDA_SUCCESS;
             let result = call();
@@ -146,7 +144,7 @@ fn event(marker: Marker) -> CUevent {
     marker.0 as CUevent
 }
 
-impl Queue for Stream {
+impl Queue for WatchedStream {
     fn id(&self) -> (usize, usize) {
         (self.stream.context().cu_ctx() as usize, self.stream.cu_stream() as usize)
     }
@@ -156,7 +154,7 @@ impl Queue for Stream {
     }
 
     fn is_current(&self) -> Option<bool> {
-        Some(current_context() == Some(self.stream.context().cu_ctx()))
+        Some(self.driver.current_context() == Some(self.stream.context().cu_ctx()))
     }
 
     fn is_capturing(&self) -> bool {
@@ -171,7 +169,8 @@ impl Queue for Stream {
 
     fn wait(&self) -> bool {
         // SAFETY: the stream is alive.
-        succeeded(self.call(|| unsafe { sys::cuStreamSynchronize(self.stream.cu_stream()) }));
+        self.driver
+            .succeeded(self.call(|| unsafe { sys::cuStreamSynchronize(self.stream.cu_stream()) }));
         true
     }
 
@@ -185,7 +184,7 @@ impl Queue for Stream {
             sys::cuEventRecord(event, self.stream.cu_stream())
         });
         let marker = (!event.is_null()).then_some(Marker(event as usize))?;
-        if !succeeded(result) {
+        if !self.driver.succeeded(result) {
             self.recycle(marker);
             return None;
         }
@@ -195,15 +194,15 @@ impl Queue for Stream {
     fn is_done(&self, marker: Marker) -> bool {
         // SAFETY: the event comes from `mark`.
         let result = self.call(|| unsafe { sys::cuEventQuery(event(marker)) });
-        succeeded(result) || result != CUresult::CUDA_ERROR_NOT_READY
+        self.driver.succeeded(result) || result != CUresult::CUDA_ERROR_NOT_READY
     }
 
     fn ns_between(&self, earlier: Marker, later: Marker) -> Option<f64> {
-        let (driver, mut ms) = (DRIVER.get()?.as_ref()?, 0.0);
+        let (driver, mut ms) = (self.driver, 0.0);
         // SAFETY: the events come from `mark`.
         let result =
             self.call(|| unsafe { (driver.elapsed_time)(&mut ms, event(earlier), event(later)) });
-        succeeded(result).then(|| f64::from(ms) * 1e6)
+        self.driver.succeeded(result).then(|| f64::from(ms) * 1e6)
     }
 
     fn recycle(&self, marker: Marker) {
@@ -211,7 +210,7 @@ impl Queue for Stream {
     }
 }
 
-impl Drop for Stream {
+impl Drop for WatchedStream {
     fn drop(&mut self) {
         for &marker in self.spare_events().iter() {
             // SAFETY: the event comes from `mark`, and nothing else has it.

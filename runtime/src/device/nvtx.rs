@@ -5,8 +5,8 @@
 
 use libloading::Library;
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
+use std::mem::transmute;
 use std::ptr::{self, null, null_mut};
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -17,10 +17,10 @@ const RANGE_POP: usize = 11;
 
 type Slot = AtomicPtr<c_void>;
 
+// The tool asks for these through a callback that has no argument of ours, so they are statics.
 static SLOTS: [[Slot; 16]; 6] = [const { [const { AtomicPtr::new(null_mut()) }; 16] }; 6];
 static TABLES: [[AtomicPtr<Slot>; 17]; 6] =
     [const { [const { AtomicPtr::new(null_mut()) }; 17] }; 6];
-static TOOL: OnceLock<Library> = OnceLock::new();
 
 #[repr(C)]
 struct Callbacks {
@@ -70,38 +70,38 @@ unsafe extern "C" fn module_table(
     1
 }
 
-/// Returns whether a tool is attached.
-pub(super) fn attach() -> bool {
-    type Initialize = unsafe extern "C" fn(extern "C" fn(u32) -> *const c_void) -> c_int;
-    let Some(path) = std::env::var_os("NVTX_INJECTION64_PATH") else { return false };
-    // SAFETY: the variable names an NVTX tool, and this is the entry point that NVTX prescribes.
-    unsafe {
-        let Ok(tool) = Library::new(&path) else { return false };
-        let accepted = tool
-            .get::<Initialize>("InitializeInjectionNvtx2")
-            .is_ok_and(|initialize| initialize(export_table) != 0);
-        accepted && TOOL.set(tool).is_ok()
-    }
+/// A tool that has filled in the tables.
+pub struct Tool {
+    _library: Library,
 }
 
-fn function(number: usize) -> Option<*mut c_void> {
-    TOOL.get().map(|_| SLOTS[0][number].load(Relaxed)).filter(|function| !function.is_null())
-}
-
-pub fn push<N: AsRef<CStr>>(name: impl FnOnce() -> N) {
-    if let Some(push) = function(RANGE_PUSH) {
-        // SAFETY: the tool has put its `nvtxRangePushA` there.
+impl Tool {
+    pub(super) fn attach() -> Option<Tool> {
+        type Initialize = unsafe extern "C" fn(extern "C" fn(u32) -> *const c_void) -> c_int;
+        let path = std::env::var_os("NVTX_INJECTION64_PATH")?;
+        // SAFETY: the variable names an NVTX tool, and this is the entry point that NVTX prescribes.
         unsafe {
-            std::mem::transmute::<*mut c_void, unsafe extern "C" fn(*const c_char) -> c_int>(push)(
-                name().as_ref().as_ptr(),
-            )
+            let library = Library::new(&path).ok()?;
+            let initialize = *library.get::<Initialize>("InitializeInjectionNvtx2").ok()?;
+            (initialize(export_table) != 0).then_some(Tool { _library: library })
+        }
+    }
+
+    pub fn push(&self, name: &CStr) {
+        type Push = Option<unsafe extern "C" fn(*const c_char) -> c_int>;
+        // SAFETY: the slot is null, or the tool has put its `nvtxRangePushA` there.
+        unsafe {
+            transmute::<*mut c_void, Push>(function(RANGE_PUSH)).map(|push| push(name.as_ptr()))
         };
     }
+
+    pub fn pop(&self) {
+        type Pop = Option<unsafe extern "C" fn() -> c_int>;
+        // SAFETY: the slot is null, or the tool has put its `nvtxRangePop` there.
+        unsafe { transmute::<*mut c_void, Pop>(function(RANGE_POP)).map(|pop| pop()) };
+    }
 }
 
-pub fn pop() {
-    if let Some(pop) = function(RANGE_POP) {
-        // SAFETY: the tool has put its `nvtxRangePop` there.
-        unsafe { std::mem::transmute::<*mut c_void, unsafe extern "C" fn() -> c_int>(pop)() };
-    }
+fn function(number: usize) -> *mut c_void {
+    SLOTS[0][number].load(Relaxed)
 }

@@ -1,25 +1,29 @@
 //! OpenCL, through opencl3.
 
-use super::{Marker, Queue, poll, say};
+use super::queue::{Marker, Queue, poll};
+use crate::os::stderr::Warnings;
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue, retain_command_queue};
 use opencl3::event::{CL_COMPLETE, CL_QUEUED, Event};
 use opencl3::types::cl_event;
 use std::mem::ManuallyDrop;
+use std::sync::Arc;
 
 pub struct ClQueue {
     queue: CommandQueue,
     has_profiling: bool,
+    warnings: &'static Warnings,
 }
 
 impl ClQueue {
-    pub fn boxed(queue: &CommandQueue) -> Option<Box<dyn Queue>> {
+    pub fn shared(queue: &CommandQueue, warnings: &'static Warnings) -> Option<Arc<dyn Queue>> {
         // SAFETY: the queue is alive, and our `CommandQueue` gives the reference back.
         unsafe { retain_command_queue(queue.get()) }.ok()?;
         let has_profiling =
             queue.properties().is_ok_and(|flags| flags & CL_QUEUE_PROFILING_ENABLE != 0);
-        Some(Box::new(ClQueue {
+        Some(Arc::new(ClQueue {
             queue: CommandQueue::new(queue.get(), queue.max_work_item_dimensions()),
             has_profiling,
+            warnings,
         }))
     }
 
@@ -27,8 +31,9 @@ impl ClQueue {
         // SAFETY: the list is empty, so the marker waits for all that is in the queue.
         let event = unsafe { self.queue.enqueue_marker_with_wait_list(&[]) };
         let flushed = event.and_then(|event| self.queue.flush().map(|()| event));
-        let event =
-            flushed.inspect_err(|error| say(&format!("the device reported {error}"))).ok()?;
+        let event = flushed
+            .inspect_err(|error| self.warnings.give(&format!("the device reported {error}")))
+            .ok()?;
         Some(Marker(ManuallyDrop::new(event).get() as usize))
     }
 }
@@ -76,7 +81,7 @@ impl Queue for ClQueue {
 
     fn mark(&self) -> Option<Marker> {
         if !self.has_profiling {
-            say(
+            self.warnings.give(
                 "device time is unavailable for an OpenCL queue that was made without CL_QUEUE_PROFILING_ENABLE",
             );
         }
@@ -87,7 +92,8 @@ impl Queue for ClQueue {
         let status =
             borrowed(marker).command_execution_status().map_or(CL_COMPLETE, |status| status.0);
         if status < CL_COMPLETE {
-            say(&format!("the device reported {}", opencl3::error_codes::ClError(status)));
+            self.warnings
+                .give(&format!("the device reported {}", opencl3::error_codes::ClError(status)));
         }
         status <= CL_COMPLETE
     }

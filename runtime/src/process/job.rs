@@ -1,61 +1,111 @@
-//! The end of the run, for a rank whose profile goes into its job's.
+//! The end of the run for an MPI rank, whose profile goes into its job's.
 
-use super::{FINISHED, launcher, outputs};
+use super::ending::{Occasion, profile, save};
+use super::outputs;
+use super::state::PROCESS;
+use crate::mpi::{Job, Meeting};
+use crate::os::launcher::RankInJob;
+use crate::os::stderr;
 use crate::profile::Profile;
-use crate::record;
-use std::sync::{OnceLock, PoisonError};
+use crate::profile::gather::{self, Step};
+use crate::region::unrecorded;
+use std::time::Duration;
 
-static CALLS_AT_MERGE: OnceLock<u64> = OnceLock::new();
+/// A rank that has waited this long for the others saves its own files.
+const SAVE_AFTER: Duration = Duration::from_secs(2);
+/// It gives up on them after this long, or a tenth of the run if that is longer.
+const PATIENCE: Duration = Duration::from_secs(20);
+/// It does so sooner where the launcher shows several programs, as some may have no profiler.
+const PATIENCE_AMONG_PROGRAMS: Duration = Duration::from_secs(3);
 
-/// At exit. One rank speaks for all.
-pub fn mention_late_regions() {
-    let is_first = launcher::rank().is_none_or(|rank| rank.index == 0);
-    if is_first && CALLS_AT_MERGE.get().is_some_and(|&calls| calls != record::calls_so_far()) {
-        super::stderr::warn("regions ran after MPI_Finalize, and are not in the report");
-    }
-}
+const NOT_MERGED: &str = "the ranks did not merge in MPI_Finalize, since some came too late or \
+                          have no profiler; each wrote its own profile";
 
-/// Writes this rank's own files. Without any, the report of a rank that has panicked has to do.
-pub fn save_alone(profile: &Profile) {
-    let has_files = record::settings().is_some_and(|settings| !settings.outputs.is_empty());
-    let has_panicked = profile.ranks.iter().any(|rank| rank.ending.is_some());
-    write(profile, launcher::rank(), has_panicked && !has_files);
-}
-
-pub fn finish_alone(profile: &Profile) {
-    write(profile, launcher::rank(), true);
+/// Every rank takes part, whatever its state: the others would wait for one that stayed out.
+///
+/// # Safety
+/// MPI is running, and the program has made its last call.
+pub unsafe fn finalize(job: &Job) {
+    let has_panicked = std::thread::panicking();
+    let own = std::panic::catch_unwind(|| own_profile(has_panicked)).ok().flatten();
+    unrecorded(|| {
+        let mut own = own.unwrap_or_default();
+        let patience = match job.has_several_programs {
+            true => PATIENCE_AMONG_PROGRAMS,
+            false => PATIENCE.max(Duration::from_nanos(own.wall_ns() as u64) / 10),
+        };
+        // If the others never get here, this is all that will be left of the rank. After a panic
+        // that is likely, and without files its own report has to do.
+        let has_files = PROCESS.settings().is_some_and(|settings| !settings.outputs.is_empty());
+        let save_alone = || _ = write(&own, PROCESS.rank(), has_panicked && !has_files);
+        let soon = if has_panicked { Duration::ZERO } else { SAVE_AFTER };
+        // SAFETY: the caller's promise.
+        let meeting = unsafe { Meeting::call(soon, save_alone, patience) };
+        let is_saved = meeting.and_then(|meeting| merge(job, &meeting, own.clone()));
+        if is_saved.is_none() {
+            own.run.warnings.push(NOT_MERGED.into());
+            write(&own, PROCESS.rank(), true);
+        }
+        PROCESS.calls_at_merge.get_or_init(calls_so_far);
+        *PROCESS.is_finished() = true;
+        // The merged files make the rank's own stale.
+        PROCESS
+            .settings()
+            .filter(|_| is_saved == Some(true))
+            .inspect(|settings| outputs::withdraw(settings));
+    });
 }
 
 /// `None` with recording off.
-pub fn profile_for_merge(ending: Option<&str>) -> Option<Profile> {
-    record::confirm_open(false);
-    record::unrecorded(crate::device::explain_if_unused);
-    let mut profile = record::is_recording().then(|| super::profile(ending, true))??;
+fn own_profile(has_panicked: bool) -> Option<Profile> {
+    unrecorded(|| PROCESS.recorder.devices.explain_if_unused());
+    let occasion = Occasion::Request(has_panicked.then_some("ended by a panic"));
+    let mut profile = PROCESS.is_writer().then(|| profile(occasion))??;
     // Regions around `MPI_Finalize` are open on every rank, which is no news.
     profile.ranks.iter_mut().for_each(|rank| rank.stops.retain(|stop| stop.panicked));
     Some(profile)
 }
 
-/// Writes the merged profile, on the root. Returns whether it is safe in files.
-pub fn finish_job(profile: &Profile) -> bool {
-    write(profile, None, true)
+/// Returns whether the root has put the merged profile in files.
+fn merge(job: &Job, meeting: &Meeting, mut profile: Profile) -> Option<bool> {
+    gather::slim(&mut profile, job.rank.size);
+    for step in gather::plan(job.rank.index, job.rank.size) {
+        match step {
+            Step::Receive(child) => gather::absorb(&mut profile, &meeting.receive(child)?, child),
+            Step::Send(parent) => meeting.send(parent, gather::encode(&profile))?,
+        }
+    }
+    // No rank may die before the root has written, or the launcher would kill the root.
+    meeting.answer_of_root(job.rank.index == 0 && write(&profile, None, true))
 }
 
-fn write(profile: &Profile, alone: Option<launcher::Rank>, is_last: bool) -> bool {
-    let Some(settings) = record::settings().filter(|_| !profile.ranks.is_empty()) else {
+/// `alone` is the rank, unless the profile is the job's. The root writes that even if it has
+/// finished alone, or records nothing itself. Returns whether the profile is safe in files.
+fn write(profile: &Profile, alone: Option<RankInJob>, is_last: bool) -> bool {
+    let Some(settings) = PROCESS.settings().filter(|_| !profile.ranks.is_empty()) else {
         return false;
     };
-    let mut finished = FINISHED.lock().unwrap_or_else(PoisonError::into_inner);
-    if *finished && alone.is_some() {
+    let mut is_finished = PROCESS.is_finished();
+    if *is_finished && alone.is_some() {
         return false;
     }
-    *finished |= is_last;
+    *is_finished |= is_last;
     std::panic::catch_unwind(|| outputs::write(profile, settings, alone, is_last)).unwrap_or(false)
 }
 
-/// Nothing more is written, and what the merged files make stale is removed.
-pub fn leave_job(is_saved: bool) {
-    CALLS_AT_MERGE.get_or_init(record::calls_so_far);
-    *FINISHED.lock().unwrap_or_else(PoisonError::into_inner) = true;
-    record::settings().filter(|_| is_saved).inspect(|settings| outputs::withdraw(settings));
+pub fn abort() {
+    save(Occasion::Death("called MPI_Abort"));
+}
+
+fn calls_so_far() -> u64 {
+    let nodes = PROCESS.recorder.lanes().flat_map(|lane| lane.tree.nodes());
+    nodes.filter(|node| node.is_frame()).map(|node| node.calls()).sum()
+}
+
+/// At exit. One rank speaks for all.
+pub(super) fn mention_late_regions() {
+    let is_first = PROCESS.rank().is_none_or(|rank| rank.index == 0);
+    if is_first && PROCESS.calls_at_merge.get().is_some_and(|&calls| calls != calls_so_far()) {
+        stderr::warn("regions ran after MPI_Finalize, and are not in the report");
+    }
 }

@@ -1,30 +1,29 @@
 //! Sends a profile where the settings say.
 
-use super::launcher::{self, Rank};
-#[cfg(unix)]
-use super::signals::without_write_signals;
-use super::{copies, stderr};
+use super::state::PROCESS;
 use crate::atomic_file;
+use crate::os::launcher::RankInJob;
+use crate::os::signal_mask::without_write_signals;
+use crate::os::{copies, stderr};
 use crate::profile::Profile;
 use crate::report::{self, Options};
 use crate::settings::{Format, Output, Settings, View};
 use std::io;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::PoisonError;
 
-#[cfg(not(unix))]
-fn without_write_signals<T>(write: impl FnOnce() -> T) -> T {
-    write()
+/// 1 for the first copy of the profiler in the process.
+fn copy_number() -> usize {
+    1 + PROCESS.earlier_copies.get_or_init(copies::register)
 }
 
 /// `run.json` → `run.rank3.json` for a rank that writes alone, and `run.2.json` for a second copy.
-fn path(output: &Output, rank: Option<Rank>) -> PathBuf {
+fn path(output: &Output, rank: Option<RankInJob>) -> PathBuf {
     let (Some(text), Ok((_, ending))) = (output.path.to_str(), Format::of(&output.path)) else {
         return output.path.clone();
     };
     let mut path = text.replace("%p", &std::process::id().to_string());
-    let copy =
-        Some(copies::number()).filter(|&number| number > 1).map(|number| format!(".{number}"));
+    let copy = Some(copy_number()).filter(|&number| number > 1).map(|number| format!(".{number}"));
     for part in copy.into_iter().chain(rank.map(|rank| format!(".rank{}", rank.index))) {
         path.insert_str(path.len() - ending, &part);
     }
@@ -33,8 +32,7 @@ fn path(output: &Output, rank: Option<Rank>) -> PathBuf {
 
 /// Each file is complained of once, however often it is rewritten.
 fn complain(output: &Output, error: &io::Error) {
-    static NAMED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
-    let mut named = NAMED.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut named = PROCESS.unwritable.lock().unwrap_or_else(PoisonError::into_inner);
     if !named.contains(&output.path) {
         named.push(output.path.clone());
         stderr::warn(&format!(
@@ -46,8 +44,8 @@ fn complain(output: &Output, error: &io::Error) {
 
 /// Finds a bad path now, and not hours from now.
 pub fn check(settings: &Settings) {
-    if let Some(output) = settings.outputs.first().filter(|_| copies::number() > 1) {
-        let own = path(output, launcher::rank());
+    if let Some(output) = settings.outputs.first().filter(|_| copy_number() > 1) {
+        let own = path(output, PROCESS.rank());
         stderr::warn(&format!(
             "a shared library has its own copy of the profiler, which writes {}",
             own.display()
@@ -55,7 +53,7 @@ pub fn check(settings: &Settings) {
     }
     for output in &settings.outputs {
         if let Err(error) =
-            without_write_signals(|| atomic_file::check(&path(output, launcher::rank())))
+            without_write_signals(|| atomic_file::check(&path(output, PROCESS.rank())))
         {
             complain(output, &error);
         }
@@ -65,7 +63,7 @@ pub fn check(settings: &Settings) {
 /// Removes the files that this rank has written alone.
 #[cfg(feature = "mpi")]
 pub fn withdraw(settings: &Settings) {
-    if let Some(rank) = launcher::rank() {
+    if let Some(rank) = PROCESS.rank() {
         settings
             .outputs
             .iter()
@@ -74,7 +72,12 @@ pub fn withdraw(settings: &Settings) {
 }
 
 /// Returns whether the profile is safe in files.
-pub fn write(profile: &Profile, settings: &Settings, alone: Option<Rank>, is_last: bool) -> bool {
+pub fn write(
+    profile: &Profile,
+    settings: &Settings,
+    alone: Option<RankInJob>,
+    is_last: bool,
+) -> bool {
     let shown: Vec<View> =
         settings.views.iter().copied().filter(|&view| view != View::None).collect();
     let is_silent = shown.is_empty();
@@ -99,7 +102,11 @@ pub fn write(profile: &Profile, settings: &Settings, alone: Option<Rank>, is_las
             "\n{}",
             report::text(
                 profile,
-                &Options { colour: stderr::takes_colour(), said: stderr::kept(), ..options }
+                &Options {
+                    colour: stderr::takes_colour(),
+                    said: PROCESS.recorder.devices.warnings.given(),
+                    ..options
+                }
             )
         ));
     }

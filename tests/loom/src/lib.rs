@@ -8,7 +8,7 @@ mod shared;
 
 use loom::cell::UnsafeCell;
 use loom::{model, thread};
-use shared::{Counter, Link, Ownership, Pausable, Stopwatch};
+use shared::{Counter, Handover, Link, Pausable, Stopwatch};
 
 fn leak<T>(value: T) -> &'static T {
     Box::leak(Box::new(value))
@@ -56,12 +56,16 @@ fn a_list_loses_no_item_and_shows_only_whole_ones() {
 #[test]
 fn a_lane_has_one_owner_at_a_time_who_sees_all_that_the_last_one_wrote() {
     model(|| {
-        let (ownership, lane) = (leak(Ownership::new()), Item::new(0));
-        let borrow =
-            move || ownership.try_take().then(|| (lane.add(1), ownership.give_up())).is_some();
-        let owners =
-            [(); 3].map(|()| thread::spawn(borrow)).map(|thread| u32::from(thread.join().unwrap()));
-        assert_eq!(lane.read(), owners.iter().sum::<u32>().max(1));
+        let (idle, lane) = (leak(Handover::<Item>::new()), Item::new(0));
+        let use_and_give_back = move |lane: &'static Item| {
+            lane.add(1);
+            // SAFETY: this thread is done with it.
+            unsafe { idle.put(lane) };
+        };
+        let later = [(); 2].map(|()| thread::spawn(move || idle.take().map(use_and_give_back)));
+        use_and_give_back(lane);
+        let owners = 1 + later.into_iter().filter_map(|thread| thread.join().unwrap()).count();
+        assert_eq!(lane.read() as usize, owners);
     });
 }
 

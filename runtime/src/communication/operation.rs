@@ -1,0 +1,57 @@
+//! `comm::op`: one operation of any transport.
+
+use crate::measures::MessageBytes;
+use crate::process;
+use crate::profile::{Kind, Message};
+use crate::region::{ByHand, own_lane};
+use crate::site::{Name, Scope, Site};
+use crate::values::Value;
+
+static OPERATION: Site = Site::built_in(Kind::Comm, Name::Label, Scope::Hand);
+
+pub struct Operation {
+    pub message: Message,
+    /// Only the name tells which way the data goes.
+    receives: bool,
+    sent_before: u64,
+    region: ByHand,
+}
+
+impl Operation {
+    #[inline(always)]
+    pub fn begin(name: &str) -> Self {
+        let (receives, sent_before) =
+            (is_receive(name), own_lane().map_or(0, |lane| lane.measures.sent.messages()));
+        let region = ByHand::new(process::enter(&OPERATION, [Value::Text(name)]));
+        Operation { message: Message::default(), receives, sent_before, region }
+    }
+}
+
+/// Whether the name has `recv` or `receive` in it and not `send`, in any case.
+#[inline]
+fn is_receive(name: &str) -> bool {
+    let has =
+        |stem: &[u8; 4]| name.as_bytes().windows(4).any(|four| four.eq_ignore_ascii_case(stem));
+    !has(b"send") && (has(b"recv") || has(b"ceiv"))
+}
+
+impl Drop for Operation {
+    // Inlined, the builder's moves vanish, and with them loads that stall on split stores.
+    #[inline(always)]
+    fn drop(&mut self) {
+        let Some((lane, node)) = self.region.guard.counted_in() else { return };
+        if let Some((bytes, sums)) =
+            self.message.bytes.and_then(|bytes| Some((bytes, lane.sums_of(node)?)))
+        {
+            MessageBytes::of(sums).add_own(bytes);
+            // Calls inside it, to MPI say, have counted the message already.
+            let is_counted = lane.measures.sent.messages() != self.sent_before;
+            if self.message.peer.is_some() && !self.receives && !is_counted {
+                lane.measures.sent.add(self.message.peer, bytes);
+            }
+        }
+        if self.region.guard.open_node().is_some() {
+            lane.measures.log.describe(self.message);
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! What communication calls moved, and to whom.
+
+use super::sums::Adder;
+use crate::profile::{Measure, Traffic};
+use crate::shared::{Counter, Link};
+use crate::tree::Arena;
+use std::cell::Cell;
+
+/// A peer beyond this is taken for something other than a rank.
+const MOST_PEERS: usize = 1 << 22;
+/// A size has from 0 to 64 binary digits.
+const SIZES: usize = 65;
+
+/// The bytes of the row that posted a message. A receive's size is known only when it completes,
+/// which may be long after, and on any thread.
+#[derive(Clone, Copy)]
+pub struct MessageBytes(&'static Counter);
+
+impl MessageBytes {
+    #[inline]
+    pub fn of(sums: Adder) -> Self {
+        MessageBytes(sums.share(Measure::MessageBytes))
+    }
+
+    /// For a row whose messages all end on its own thread.
+    #[inline]
+    pub fn add_own(self, bytes: u64) {
+        self.0.add(bytes);
+    }
+
+    #[cfg(feature = "mpi")]
+    #[inline]
+    pub fn add(self, bytes: u64) {
+        self.0.add_from_any_thread(bytes);
+    }
+}
+
+/// A larger one replaces it when a new peer calls for that.
+struct Tallies {
+    sizes: [Counter; SIZES],
+    /// Messages and bytes.
+    peers: &'static [[Counter; 2]],
+}
+
+pub struct Sent(&'static Link<Tallies>);
+
+/// What one thread has sent.
+pub struct OwnSent {
+    tallies: Link<Tallies>,
+    messages: Cell<u64>,
+    arena: &'static Arena,
+}
+
+impl OwnSent {
+    pub fn new(arena: &'static Arena) -> Self {
+        OwnSent { tallies: Link::new(), messages: Cell::new(0), arena }
+    }
+
+    pub fn shared(&'static self) -> Sent {
+        Sent(&self.tallies)
+    }
+
+    #[inline]
+    pub fn messages(&self) -> u64 {
+        self.messages.get()
+    }
+
+    /// Counts a message in the matrix and the histogram.
+    #[inline]
+    pub fn add(&self, peer: Option<u32>, bytes: u64) {
+        let peer = peer.map(|peer| peer as usize).filter(|&peer| peer < MOST_PEERS);
+        let needed = peer.map_or(0, |peer| peer + 1);
+        let with_room = self.tallies.get().filter(|tallies| tallies.peers.len() >= needed);
+        let tallies = with_room.unwrap_or_else(|| self.grow(needed));
+        tallies.sizes[(u64::BITS - bytes.leading_zeros()) as usize].add(1);
+        if let Some([messages, total]) = peer.map(|peer| &tallies.peers[peer]) {
+            messages.add(1);
+            total.add(bytes);
+        }
+        self.messages.set(self.messages() + 1);
+    }
+
+    #[cold]
+    fn grow(&self, peers: usize) -> &'static Tallies {
+        let peers =
+            self.arena.keep_each(peers.next_power_of_two(), |_| [const { Counter::new() }; 2]);
+        let new = self.arena.keep(Tallies { sizes: [const { Counter::new() }; SIZES], peers });
+        if let Some(old) = self.tallies.get() {
+            new.counters().zip(old.counters()).for_each(|(new, old)| new.set(old.get()));
+        }
+        self.tallies.set(new);
+        new
+    }
+}
+
+impl Tallies {
+    fn counters(&self) -> impl Iterator<Item = &Counter> {
+        self.sizes.iter().chain(self.peers.as_flattened())
+    }
+}
+
+/// The sums over all threads, in the order of [`Tallies::counters`].
+pub struct SentTotals(Vec<u64>);
+
+impl SentTotals {
+    pub const NONE: SentTotals = SentTotals(Vec::new());
+
+    pub fn of<'a>(threads: impl Iterator<Item = &'a Sent>) -> Self {
+        let mut sums = vec![0; SIZES];
+        for tallies in threads.filter_map(|sent| sent.0.get()) {
+            sums.resize(sums.len().max(SIZES + 2 * tallies.peers.len()), 0);
+            sums.iter_mut().zip(tallies.counters()).for_each(|(sum, more)| *sum += more.get());
+        }
+        SentTotals(sums)
+    }
+
+    /// The histogram and the peers since `earlier`.
+    pub fn since(mut self, earlier: &SentTotals) -> (Vec<u64>, Vec<Traffic>) {
+        self.0.iter_mut().zip(&earlier.0).for_each(|(sum, less)| *sum = sum.saturating_sub(*less));
+        let (sizes, peers) = self.0.split_at(SIZES);
+        let used = sizes.iter().rposition(|&messages| messages > 0).map_or(0, |last| last + 1);
+        let peers = (0..).zip(peers.as_chunks().0);
+        let peers = peers.map(|(peer, &[messages, bytes])| Traffic { peer, messages, bytes });
+        (sizes[..used].to_vec(), peers.filter(|peer| peer.messages > 0).collect())
+    }
+}

@@ -1,0 +1,57 @@
+//! Makes the times in one lane add up, though some are estimates.
+
+use super::ledger::Reading;
+use super::rows::Rows;
+use crate::profile::Kind;
+use crate::tree::{Cycles, Node};
+
+/// A node's time, made to fit its children's.
+#[derive(Clone, Copy, Default)]
+pub struct Fit {
+    pub total: f64,
+    /// The part that the counter vouches for.
+    certain: f64,
+    pub children: f64,
+    certain_children: f64,
+    /// Whether it or a descendant has anything to show.
+    pub is_needed: bool,
+}
+
+/// Estimates give way where they would exceed a parent, and rise where they are below a child.
+pub fn fit(
+    rows: &Rows,
+    nodes: &[&'static Node],
+    readings: &[Reading],
+    elapsed: Cycles,
+) -> Vec<Fit> {
+    let mut fits = vec![Fit::default(); nodes.len()];
+    for (index, (node, reading)) in nodes.iter().zip(readings).enumerate().rev() {
+        let own = &mut fits[index];
+        own.is_needed |= *reading != Reading::default() && node.site.kind != Kind::Thread;
+        let is_timed = rows.is_shown(node) && node.site.kind != Kind::Thread;
+        let measured = (reading.cycles as f64).max(own.certain_children);
+        own.total = if is_timed { measured } else { own.children };
+        own.certain =
+            if is_timed && reading.ticked.calls == 0 { own.total } else { own.certain_children };
+        let own = *own;
+        if let Some(parent) = node.parent.map(|parent| &mut fits[parent.index as usize]) {
+            parent.children += own.total;
+            parent.certain_children += own.certain;
+            parent.is_needed |= own.is_needed;
+        }
+    }
+    if let Some(root) = fits.first_mut() {
+        root.total = root.total.min(elapsed as f64).max(root.certain);
+    }
+    for (index, node) in nodes.iter().enumerate() {
+        if let Some(parent) = node.parent.map(|parent| fits[parent.index as usize])
+            && parent.children > parent.total
+        {
+            let room = (parent.total - parent.certain_children)
+                / (parent.children - parent.certain_children);
+            let own = &mut fits[index];
+            own.total = own.certain + (own.total - own.certain) * room.max(0.0);
+        }
+    }
+    fits
+}

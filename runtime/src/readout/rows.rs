@@ -1,0 +1,131 @@
+//! Finds the row of the profile at which a node of any lane stands.
+
+use crate::profile::{self, Identity, Key, Label, Profile, RowId, SiteId, Tree, TreeBuilder};
+use crate::region::Recorder;
+use crate::site::{self, Name, Site, Status};
+use crate::tree::{Cycles, Node, Role};
+use std::collections::{HashMap, HashSet};
+use std::ptr;
+
+/// The rows and sites of one profile, while it is being taken.
+pub struct Rows {
+    pub recorder: &'static Recorder,
+    pub rank: u32,
+    pub now: Cycles,
+    pub tree: TreeBuilder,
+    pub ns_per_cycle: f64,
+    sites: Vec<profile::Site>,
+    by_identity: HashMap<Identity, SiteId>,
+    by_address: HashMap<*const Site, SiteId>,
+    shown_continuations: HashSet<*const Node>,
+}
+
+fn is_continued(node: &Node) -> bool {
+    matches!(node.role, Role::Continued)
+}
+
+impl Rows {
+    /// A moved call that is still open has a row, as its guard may yet end it. But when the program
+    /// `has_returned`, moved calls with no other region around them were forgotten.
+    pub fn new(recorder: &'static Recorder, rank: u32, has_returned: bool) -> Self {
+        let mut shown_continuations = HashSet::new();
+        for lane in recorder.lanes() {
+            let are_forgotten = has_returned && lane.tree.current().frames().all(is_continued);
+            for node in lane.tree.nodes().filter(|node| is_continued(node)) {
+                let is_open = node.is_running() || node.is_suspended();
+                if lane.moves.is_confirmed(node) || (is_open && !are_forgotten) {
+                    shown_continuations.insert(ptr::from_ref(node));
+                }
+            }
+        }
+        Rows {
+            recorder,
+            rank,
+            now: recorder.clock.now(),
+            tree: TreeBuilder::default(),
+            ns_per_cycle: recorder.clock.ns_per_cycle(),
+            sites: Vec::new(),
+            by_identity: HashMap::new(),
+            by_address: HashMap::new(),
+            shown_continuations,
+        }
+    }
+
+    pub fn ns(&self, cycles: Cycles) -> u64 {
+        (cycles as f64 * self.ns_per_cycle).round() as u64
+    }
+
+    /// Since the latest reset.
+    pub fn elapsed(&self) -> Cycles {
+        self.now.saturating_sub(self.recorder.clock.reset_at())
+    }
+
+    /// Whether the filter lets its site through.
+    pub fn is_recorded(&self, node: &Node) -> bool {
+        self.recorder.status(node.site) == Status::Recorded
+    }
+
+    /// Whether a node has a row of its own. The others pass their children on to their parent.
+    pub fn is_shown(&self, node: &Node) -> bool {
+        match node.role {
+            Role::Region | Role::Thread => true,
+            Role::Folded(_) => self.is_recorded(node),
+            Role::Continued => self.shown_continuations.contains(&ptr::from_ref(node)),
+            Role::Root | Role::Anchor { .. } | Role::Hidden => false,
+        }
+    }
+
+    fn describe(&self, site: &Site) -> profile::Site {
+        site.describe(self.recorder.settings.get())
+    }
+
+    fn site_id(&mut self, site: profile::Site) -> SiteId {
+        *self.by_identity.entry(site.identity()).or_insert_with(|| {
+            self.sites.push(site);
+            self.sites.len() - 1
+        })
+    }
+
+    /// The row of a node that is shown, given that of its parent.
+    pub fn row(&mut self, parent: Option<RowId>, node: &Node) -> RowId {
+        let (source, address) = (&node.site.source, ptr::from_ref(node.site));
+        let site = match (&source.name, self.by_address.get(&address)) {
+            (Name::Label, _) => {
+                let name = node.labels.first().map_or_else(|| "…".to_owned(), ToString::to_string);
+                self.site_id(profile::Site { name, ..self.describe(node.site) })
+            }
+            (_, Some(&site)) => site,
+            (_, None) => {
+                let site = self.site_id(self.describe(node.site));
+                *self.by_address.entry(address).or_insert(site)
+            }
+        };
+        let labels = source
+            .labels
+            .iter()
+            .zip(node.labels)
+            .map(|(name, value)| Label { name: name.to_string(), value: value.to_string() });
+        let fold = if let Role::Folded(fold) = node.role { Some(fold) } else { None };
+        self.tree.row(Key { parent, site, labels: labels.collect(), fold })
+    }
+
+    /// `None` at the top.
+    pub fn row_of(&mut self, node: &'static Node) -> Option<RowId> {
+        let lineage: Vec<&Node> = node.lineage().filter(|node| self.is_shown(node)).collect();
+        lineage.into_iter().rev().fold(None, |parent, node| Some(self.row(parent, node)))
+    }
+
+    pub fn take_tree(&mut self) -> Tree {
+        std::mem::take(&mut self.tree).rows
+    }
+
+    /// The sites, with those that never ran, and the tree.
+    pub fn finish(mut self) -> Profile {
+        for site in site::listed() {
+            if !self.by_address.contains_key(&ptr::from_ref(site)) {
+                self.site_id(self.describe(site));
+            }
+        }
+        Profile { paths: self.take_tree(), sites: self.sites, ..Profile::default() }
+    }
+}

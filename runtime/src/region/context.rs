@@ -1,0 +1,69 @@
+//! Switches a thread to another call path for a while.
+
+use super::call;
+use super::ending;
+use super::lane::OwnLane;
+use super::this_thread::Busy;
+use crate::parents::Switch;
+use crate::tree::{Arrival, Node, OwnNode, TOP};
+use std::marker::PhantomData;
+
+/// A call path that any thread can enter.
+#[derive(Clone, Copy)]
+pub struct Place(pub(crate) &'static Node);
+
+impl Place {
+    pub(crate) fn enter(self, lane: &OwnLane) -> Switched {
+        Switched { serial: switch(lane, self.0, Arrival::Placed), not_send: PhantomData }
+    }
+}
+
+/// Puts the thread back when it is dropped.
+pub struct Switched {
+    serial: u64,
+    not_send: PhantomData<*const ()>,
+}
+
+impl Drop for Switched {
+    fn drop(&mut self) {
+        if let Some(busy) = Busy::new() {
+            busy.lane().inspect(|lane| ending::leave(lane, self.serial));
+        }
+    }
+}
+
+/// The innermost open region that `place` is at or under, which can keep running; or the root.
+pub fn shared_frame(lane: &OwnLane, place: &'static Node) -> &'static OwnNode {
+    // A hidden frame has its parent's path.
+    let contains = |frame: &&'static OwnNode| {
+        frame.path == TOP.path || place.lineage().any(|node| node.path == frame.path)
+    };
+    lane.tree.current().own_frames().find(contains).unwrap_or(lane.tree.root)
+}
+
+/// Returns the switch's serial.
+pub fn switch(lane: &OwnLane, place: &'static Node, arrival: Arrival) -> u64 {
+    let (tree, kept) = (&lane.tree, shared_frame(lane, place));
+    let (previous, serial) = (tree.current(), tree.next_serial());
+    let suspend = |node: &'static OwnNode| {
+        node.set_suspended(true);
+        (node, call::close(lane, node))
+    };
+    let suspended: Vec<_> = call::frames_inside(lane, kept).map(suspend).collect();
+    let layer = lane.switches.layer() + u32::from(!suspended.is_empty());
+    let anchor = tree.anchor(kept, place, arrival, layer);
+    tree.set_current(anchor);
+    lane.position.announce(anchor);
+    let (ends_with, to_end, is_left) = Default::default();
+    lane.switches.push(Switch {
+        serial,
+        previous,
+        anchor,
+        suspended,
+        layer,
+        ends_with,
+        to_end,
+        is_left,
+    });
+    serial
+}

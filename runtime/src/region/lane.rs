@@ -1,0 +1,149 @@
+//! A lane is all that one thread records, and the recorder is all the lanes. When a thread ends, a
+//! later one goes on in its lane, so memory depends on how many threads run at once and not on how
+//! many there have been.
+
+use crate::device::Devices;
+use crate::measures::{Adder, Heap, Measures, OwnMeasures};
+use crate::parents::{KnownOrigins, Moves, OwnMoves, OwnPosition, Position, Positions, Switches};
+use crate::settings::{Settings, Timing};
+use crate::shared::{Handover, Link};
+use crate::site::{Numbering, Site, Status};
+use crate::timing::{Clock, OwnTimer, Timer};
+use crate::tree::{Arena, Node, OwnTree, Tree};
+use std::cell::OnceCell;
+use std::sync::OnceLock;
+
+pub struct Recorder {
+    pub clock: Clock,
+    pub heap: Heap,
+    pub devices: Devices,
+    /// They are set before the first region opens.
+    pub settings: OnceLock<Settings>,
+    pub(super) numbering: Numbering,
+    positions: Positions,
+    lanes: Link<Lane>,
+}
+
+/// What any thread may read of a lane, at any time.
+pub struct Lane {
+    pub tree: Tree,
+    pub timer: Timer,
+    pub measures: Measures,
+    pub moves: Moves,
+    pub position: &'static Position,
+    /// Where the thread last panicked: its regions will have closed by the time of the report.
+    pub panicked_in: Link<Node>,
+    /// Holds the other half while no thread has it.
+    idle: Handover<OwnLane>,
+    next: Link<Lane>,
+}
+
+/// It is not `Sync`, so only the thread that has taken it can use it.
+#[repr(C, align(128))]
+pub struct OwnLane {
+    pub tree: OwnTree,
+    pub timer: OwnTimer,
+    pub position: OwnPosition,
+    pub measures: OwnMeasures,
+    pub(super) known_origins: KnownOrigins,
+    pub(super) switches: Switches,
+    pub(super) moves: OwnMoves,
+    pub(super) recorder: &'static Recorder,
+    shared: OnceCell<&'static Lane>,
+}
+
+impl Recorder {
+    pub const fn new() -> Self {
+        Recorder {
+            clock: Clock::new(),
+            heap: Heap::new(),
+            devices: Devices::new(),
+            settings: OnceLock::new(),
+            numbering: Numbering::new(),
+            positions: Positions::new(),
+            lanes: Link::new(),
+        }
+    }
+
+    pub fn lanes(&self) -> impl Iterator<Item = &'static Lane> + use<> {
+        self.lanes.walk(|lane| &lane.next)
+    }
+
+    pub fn timing(&self) -> Timing {
+        self.settings.get().map_or(Timing::Auto, |settings| settings.timing)
+    }
+
+    pub fn wants_timeline(&self) -> bool {
+        self.settings.get().is_some_and(|settings| settings.wants_timeline)
+    }
+
+    pub fn status(&self, site: &Site) -> Status {
+        site.status(self.settings.get())
+    }
+
+    /// The lane of a thread that has ended, or else a new one.
+    pub(super) fn take_lane(&'static self) -> &'static OwnLane {
+        self.lanes().find_map(|lane| lane.idle.take()).unwrap_or_else(|| self.make_lane())
+    }
+
+    fn make_lane(&'static self) -> &'static OwnLane {
+        let arena = Arena::new();
+        let own = arena.keep(OwnLane {
+            tree: OwnTree::new(arena, &self.numbering),
+            timer: OwnTimer::new(arena, &self.clock),
+            position: OwnPosition::new(&self.positions),
+            measures: OwnMeasures::new(arena, &self.clock, &self.heap, &self.devices),
+            known_origins: KnownOrigins::default(),
+            switches: Switches::default(),
+            moves: OwnMoves::new(arena),
+            recorder: self,
+            shared: OnceCell::new(),
+        });
+        let shared = arena.keep(Lane {
+            tree: own.tree.shared(),
+            timer: own.timer.shared(),
+            measures: own.measures.shared(),
+            moves: own.moves.shared(),
+            position: own.position.publish(own.tree.shared()),
+            panicked_in: Link::new(),
+            idle: Handover::new(),
+            next: Link::new(),
+        });
+        self.lanes.append(own.shared.get_or_init(|| shared), |lane| &lane.next);
+        own
+    }
+}
+
+impl OwnLane {
+    /// # Safety
+    /// This thread makes no more use of the lane, nor of its nodes' own halves.
+    pub(super) unsafe fn give_back(&'static self) {
+        // SAFETY: the caller's promise.
+        self.shared.get().inspect(|lane| unsafe { lane.idle.put(self) });
+    }
+
+    pub fn note_panic(&self) {
+        if let Some((lane, frame)) = self.shared.get().zip(self.tree.current().frames().next()) {
+            lane.panicked_in.set(frame);
+        }
+    }
+
+    /// Whether a call on the counter has more to do than to read it.
+    #[inline(always)]
+    pub(super) fn must_report_calls(&self) -> bool {
+        self.position.is_observed()
+            | self.timer.clock.is_paused()
+            | self.measures.device_time.devices.is_active()
+    }
+
+    /// Where to add to a node's measures; `None` during a pause.
+    #[inline(always)]
+    pub fn sums_of(&self, node: &Node) -> Option<Adder<'_>> {
+        (!self.timer.clock.is_paused()).then(|| self.measures.sums.of(node))
+    }
+
+    /// Makes what this thread has queued on a device count for where it is now.
+    pub fn device_boundary(&self) {
+        self.measures.device_time.boundary(&self.measures.sums, self.tree.current());
+    }
+}

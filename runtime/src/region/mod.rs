@@ -1,0 +1,24 @@
+//! Opens and closes calls. This is the one caller of `parents`, `measures` and `timing`.
+//!
+//! A call begins in `guard`, which has the shortcuts, and otherwise goes on to `call`. A first call
+//! comes by way of `first_call`, and one that ends out of order goes to `ending`.
+
+mod allocation;
+mod call;
+mod context;
+mod ending;
+mod first_call;
+mod guard;
+mod lane;
+mod task;
+mod this_thread;
+mod thread_life;
+
+pub use allocation::{allocated, freed};
+pub use context::{Place, Switched};
+pub use first_call::{holder, known_holder, open_first};
+pub use guard::{ByHand, Guard, unlikely};
+pub use lane::{Lane, OwnLane, Recorder};
+pub use task::TaskRegion;
+pub use this_thread::{Busy, is_busy, own_lane, unrecorded};
+pub use thread_life::attach;

@@ -1,0 +1,73 @@
+//! How a thread finds its lane, and how it hides the lane while it is inside the profiler.
+
+use super::lane::OwnLane;
+use std::cell::Cell;
+
+struct ThisThread {
+    /// `None` before the thread's first region, after its end, and while it is busy.
+    lane: Cell<Option<&'static OwnLane>>,
+    is_busy: Cell<bool>,
+    has_ended: Cell<bool>,
+}
+
+thread_local! {
+    // It has no destructor, so it can be read at any time in a thread's life.
+    static THIS: ThisThread = const {
+        ThisThread { lane: Cell::new(None), is_busy: Cell::new(false), has_ended: Cell::new(false) }
+    };
+}
+
+#[inline(always)]
+pub fn own_lane() -> Option<&'static OwnLane> {
+    THIS.with(|this| this.lane.get())
+}
+
+pub fn is_busy() -> bool {
+    THIS.with(|this| this.is_busy.get())
+}
+
+/// This thread is inside the profiler. Annotated code that runs meanwhile, in the allocator or in
+/// a signal handler, finds no lane and is not recorded.
+pub struct Busy {
+    pub(super) lane: Option<&'static OwnLane>,
+}
+
+impl Busy {
+    /// `None` if the thread is busy already.
+    #[inline]
+    pub fn new() -> Option<Busy> {
+        THIS.with(|this| (!this.is_busy.replace(true)).then(|| Busy { lane: this.lane.take() }))
+    }
+
+    #[inline]
+    pub fn lane(&self) -> Option<&'static OwnLane> {
+        self.lane
+    }
+
+    pub(super) fn has_ended(&self) -> bool {
+        THIS.with(|this| this.has_ended.get())
+    }
+
+    /// The thread is ending, and gives up its lane.
+    pub(super) fn end(&mut self) -> Option<&'static OwnLane> {
+        THIS.with(|this| this.has_ended.set(true));
+        self.lane.take()
+    }
+}
+
+impl Drop for Busy {
+    #[inline]
+    fn drop(&mut self) {
+        THIS.with(|this| {
+            this.lane.set(self.lane);
+            this.is_busy.set(false);
+        });
+    }
+}
+
+/// Runs the profiler's own work, so that nothing it calls or allocates is recorded.
+#[inline]
+pub fn unrecorded<T>(work: impl FnOnce() -> T) -> T {
+    let _busy = Busy::new();
+    work()
+}

@@ -1,0 +1,216 @@
+//! Times one thread's calls, each on the clock that suits its path.
+
+use super::clock::{Clock, NO_MARK, Sampling};
+use super::estimate::DEVIATIONS;
+use super::hot::{CALLS_PER_LOOK, FrequentPath, Mode};
+use crate::shared::Counter;
+use crate::tree::{Arena, Cycles, Node, OwnNode, OwnTable, Shortcut, Table};
+use std::cell::{Cell, RefCell};
+
+/// How far a call has got, and on which clock.
+#[derive(Clone, Copy)]
+pub enum Progress {
+    Timed(Cycles),
+    Ticked,
+}
+
+/// How many of a node's calls were timed by the tick, and how far off their time may be.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Ticked {
+    pub calls: u64,
+    pub error: Cycles,
+}
+
+impl Ticked {
+    /// The error for a part of the run, given the figures of that part. An error grows as the root
+    /// of the calls, so a part has more than its share, and never less than a few ticks.
+    pub fn error_of_part(self, part: Ticked, tick: Cycles) -> Cycles {
+        let share = self.error as f64 * (part.calls as f64 / self.calls.max(1) as f64).sqrt();
+        part.error.max(share.max(DEVIATIONS * tick as f64) as Cycles)
+    }
+}
+
+/// A node's estimate, for any thread to read.
+#[derive(Default)]
+pub struct Published {
+    ticked_calls: Counter,
+    cycles: Counter,
+    error: Counter,
+    /// While the path is hot, its calls from this one on are on the tick too. Otherwise it is 0.
+    hot_from: Counter,
+}
+
+impl Published {
+    /// With the time that those calls add to the stopwatch's.
+    #[inline]
+    pub fn read(&self, node: &Node) -> (Ticked, Cycles) {
+        let later = self
+            .hot_from
+            .get()
+            .checked_sub(1)
+            .map_or(0, |counted| node.calls().saturating_sub(counted));
+        (
+            Ticked { calls: self.ticked_calls.get() + later, error: self.error.get() },
+            self.cycles.get(),
+        )
+    }
+}
+
+pub struct Timer {
+    clock: &'static Clock,
+    seen_coarse_ns: &'static Counter,
+    pub estimates: Table<Published>,
+}
+
+impl Timer {
+    pub fn is_hot(&self, node: &Node) -> bool {
+        self.estimates.get(node).is_some_and(|own| own.hot_from.get() > 0)
+    }
+
+    /// The open calls that are on the tick.
+    pub fn ticked_frames(&self, current: &'static Node) -> impl Iterator<Item = &'static Node> {
+        // A call on the counter is also current and not running, for a moment at each end.
+        current.frames().filter(|&node| !node.is_running() && self.is_hot(node))
+    }
+
+    pub fn ticked_calls(&self, node: &Node) -> u64 {
+        self.estimates.get(node).map_or(0, |own| own.read(node).0.calls)
+    }
+
+    /// A thread that is stuck in a hot region has not yet noticed the ticks that went by.
+    pub fn unnoticed(&self, current: &'static Node) -> Cycles {
+        if self.ticked_frames(current).next().is_none() {
+            return 0;
+        }
+        let ns = self.clock.coarse_ns().saturating_sub(self.seen_coarse_ns.get());
+        let is_long = self.clock.machine.tick_ns().is_some_and(|tick| ns > tick + tick / 2);
+        if is_long { (ns as f64 / self.clock.ns_per_cycle()) as Cycles } else { 0 }
+    }
+}
+
+pub struct OwnTimer {
+    pub clock: &'static Clock,
+    /// The tick's mark and time, as this thread last saw them.
+    seen_mark: Cell<u64>,
+    seen_coarse_ns: Counter,
+    /// Each is borrowed with `try`, since a signal handler may open regions at any time.
+    paths: OwnTable<RefCell<FrequentPath>>,
+    estimates: OwnTable<Published>,
+}
+
+impl OwnTimer {
+    pub fn new(arena: &'static Arena, clock: &'static Clock) -> Self {
+        let (paths, estimates) = (OwnTable::new(arena), OwnTable::new(arena));
+        let (seen_mark, seen_coarse_ns) = (Cell::new(!NO_MARK), Counter::new());
+        OwnTimer { clock, seen_mark, seen_coarse_ns, paths, estimates }
+    }
+
+    pub fn shared(&'static self) -> Timer {
+        let estimates = self.estimates.shared();
+        Timer { clock: self.clock, seen_coarse_ns: &self.seen_coarse_ns, estimates }
+    }
+
+    /// A node's first shortcut.
+    pub fn first_shortcut(may_turn_hot: bool) -> Shortcut {
+        Shortcut::Timed { until: if may_turn_hot { CALLS_PER_LOOK } else { u64::MAX } }
+    }
+
+    /// How to time the call that is about to begin.
+    #[inline]
+    pub fn mode_for(&self, node: &'static OwnNode) -> Mode {
+        let is_due = |until| node.calls() + 1 >= until;
+        match node.shortcut.get() {
+            // The call is not counted, so no estimate would cover what it takes after the pause.
+            _ if self.clock.is_paused() => Mode::Counter,
+            Shortcut::Timed { until } if is_due(until) => self.look(node).unwrap_or(Mode::Counter),
+            Shortcut::Counted { until } if is_due(until) => self.look(node).unwrap_or(Mode::Tick),
+            Shortcut::Counted { .. } => Mode::Tick,
+            Shortcut::Timed { .. } | Shortcut::None => Mode::Counter,
+        }
+    }
+
+    #[inline(never)]
+    fn look(&self, node: &'static OwnNode) -> Option<Mode> {
+        let path = self.paths.get(node).or_else(|| {
+            node.shortcut.set(Self::first_shortcut(false));
+            let path = FrequentPath::new(self.clock, self.clock.machine.tick_ns()?, node);
+            Some(self.paths.get_or_make(node, || RefCell::new(path)))
+        });
+        let mut path = path?.try_borrow_mut().ok()?;
+        path.sampling().or_else(|| {
+            let mode = path.look(self.clock, node);
+            self.publish(node, &path);
+            Some(mode)
+        })
+    }
+
+    fn publish(&self, node: &Node, path: &FrequentPath) {
+        if !path.is_hot() && path.ticked_calls() == 0 {
+            return;
+        }
+        let (published, estimate) =
+            (self.estimates.get_or_make(node, Published::default), path.estimate());
+        published.ticked_calls.set(path.ticked_calls());
+        published.cycles.set((estimate.ns / path.ns_per_cycle) as Cycles);
+        published.error.set((estimate.error / path.ns_per_cycle) as Cycles);
+        published.hot_from.set(if path.is_hot() { node.calls() + 1 } else { 0 });
+    }
+
+    #[inline(always)]
+    pub fn start(&self, node: &OwnNode, so_far: Cycles) {
+        node.start(self.clock.now(), so_far);
+    }
+
+    /// Returns the length of the call.
+    #[inline(always)]
+    pub fn stop(&self, node: &OwnNode) -> Cycles {
+        node.stop(self.clock.now(), || self.clock.reset_at())
+    }
+
+    #[inline(always)]
+    pub fn start_sample(&self, node: &OwnNode, sampling: Sampling) {
+        node.set_began(self.clock.sample(sampling));
+    }
+
+    /// `ended` is read in the same way as the start was.
+    pub fn add_sample(&self, node: &OwnNode, ended: Cycles) {
+        let length = ended.saturating_sub(node.began());
+        node.note_length(length);
+        if let Some(Ok(mut path)) = self.paths.get(node).map(RefCell::try_borrow_mut) {
+            path.add_sampled_call(self.clock, node, length);
+        }
+    }
+
+    /// False only if no tick has come since [`OwnTimer::notice_ticks`], and there is no pause.
+    #[inline(always)]
+    pub fn may_have_ticked(&self) -> bool {
+        self.clock.tick_mark() != self.seen_mark.get()
+    }
+
+    /// Charges the ticks since the thread last looked to its open hot regions. Each of those looks
+    /// as it opens and closes, so the ticks fell inside all of them.
+    #[inline]
+    pub fn notice_ticks(&self, current: &'static OwnNode) {
+        let mark = self.clock.tick_mark();
+        if mark == self.seen_mark.get() {
+            return;
+        }
+        let now = self.clock.coarse_ns();
+        let passed = now.saturating_sub(self.seen_coarse_ns.get());
+        self.seen_coarse_ns.set(now);
+        self.seen_mark.set(if mark == NO_MARK { !NO_MARK } else { mark });
+        if passed > 0 {
+            self.charge(current, passed);
+        }
+    }
+
+    #[cold]
+    fn charge(&self, current: &'static OwnNode, ns: u64) {
+        for node in current.own_frames().filter(|node| !node.is_running()) {
+            if let Some(Ok(mut path)) = self.paths.get(node).map(RefCell::try_borrow_mut) {
+                path.add_ticks(node, ns as f64);
+                self.publish(node, &path);
+            }
+        }
+    }
+}

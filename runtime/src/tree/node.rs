@@ -1,0 +1,337 @@
+//! A node: one call path on one thread, with its calls and their time. It has at most one open
+//! call, running or suspended, so it also holds the state of that call.
+
+use super::children::{Child, Children};
+use super::key::{are_equal, hash, is_exact};
+use crate::profile::{Fold, Kind};
+use crate::shared::{Counter, Stopwatch};
+use crate::site::{Name, Scope, Site};
+use crate::values::Value;
+use std::cell::Cell;
+use std::iter::successors;
+use std::ops::Deref;
+use std::ptr;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// A reading of the precise clock, or a difference of two.
+pub type Cycles = u64;
+
+/// The site of the nodes that only give the tree its shape.
+pub static STRUCTURE: Site = Site::built_in(Kind::Region, Name::Text(""), Scope::Block);
+
+/// The empty path. It is in no tree, so nothing writes to it.
+pub static TOP: Node = Node::root();
+
+/// How a node shows in the profile.
+#[derive(Clone, Copy)]
+pub enum Role {
+    Root,
+    /// The row under which a thread's regions stand. It is never open.
+    Thread,
+    /// Stands for a path, perhaps another thread's, so that regions can run under it.
+    Anchor {
+        origin: &'static Node,
+        arrival: Arrival,
+    },
+    Region,
+    /// Takes the calls that are past a limit.
+    Folded(Fold),
+    /// The rest of a call whose parent was stopped before it.
+    Continued,
+    /// Has no row, and passes its children on to its parent.
+    Hidden,
+}
+
+/// How a thread came to be under an anchor.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Arrival {
+    /// It was put there, and stays until it is moved.
+    Placed,
+    /// It went there for one region, which must have come from there.
+    Deduced,
+    /// Likewise, but it could not be sure.
+    Guessed,
+}
+
+/// Which of a node's calls need nothing but the node. `until` is the number of the first that does
+/// need more.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shortcut {
+    None,
+    /// They are counted, and timed on the node's stopwatch.
+    Timed {
+        until: u64,
+    },
+    /// They are only counted.
+    Counted {
+        until: u64,
+    },
+}
+
+/// What any thread may read.
+#[repr(C)]
+pub struct Node {
+    pub site: &'static Site,
+    /// The labels as one word.
+    pub key: u64,
+    calls: Counter,
+    watch: Stopwatch,
+    /// When the open call would have begun, had it never been suspended.
+    began: Counter,
+    longest: Counter,
+    pub labels: &'static [Value<'static>],
+    /// Nodes are numbered as they are made, so a parent comes before its children.
+    pub index: u32,
+    /// The length of the path, with hidden nodes.
+    pub depth: u32,
+    /// A hash of the path, equal on every thread.
+    pub path: u64,
+    pub parent: Option<&'static Node>,
+    pub role: Role,
+    is_suspended: AtomicBool,
+}
+
+/// All that a counted call touches is in the first cache line.
+#[repr(C, align(64))]
+pub struct OwnNode {
+    pub(super) children: Children<OwnNode>,
+    pub shortcut: Cell<Shortcut>,
+    node: Node,
+    /// What is current after a call. Only the root has none.
+    pub back: Option<&'static OwnNode>,
+    /// Tells the open call from an earlier one that was cut short, and whose guard is still about.
+    pub serial: Cell<u64>,
+    /// What `calls` was when the open call began, if that call is not counted.
+    uncounted_at: Cell<Option<u64>>,
+    pub(super) own_parent: Option<&'static OwnNode>,
+    /// On the node that takes a site's excess labels: how many values have nodes of their own.
+    pub(super) values: Cell<u32>,
+}
+
+const _: () = assert!(std::mem::offset_of!(OwnNode, node.calls) + size_of::<Counter>() <= 64);
+
+impl Node {
+    pub(super) const fn root() -> Self {
+        Node {
+            site: &STRUCTURE,
+            key: 0,
+            calls: Counter::new(),
+            watch: Stopwatch::new(),
+            began: Counter::new(),
+            longest: Counter::new(),
+            labels: &[],
+            index: 0,
+            depth: 0,
+            path: 0,
+            parent: None,
+            role: Role::Root,
+            is_suspended: AtomicBool::new(false),
+        }
+    }
+
+    #[inline(always)]
+    pub fn calls(&self) -> u64 {
+        self.calls.get()
+    }
+
+    /// The time on the stopwatch, with an open call up to `now`.
+    #[inline]
+    pub fn cycles(&self, now: Cycles) -> Cycles {
+        self.watch.read(now)
+    }
+
+    /// Whether the stopwatch is running.
+    #[inline]
+    pub fn is_running(&self) -> bool {
+        self.watch.is_running()
+    }
+
+    #[inline]
+    pub fn is_suspended(&self) -> bool {
+        self.is_suspended.load(Relaxed)
+    }
+
+    #[inline]
+    pub fn began(&self) -> Cycles {
+        self.began.get()
+    }
+
+    #[inline]
+    pub fn longest(&self) -> Cycles {
+        self.longest.get()
+    }
+
+    /// For a reset, from any thread. At worst, a call that ends just then is still remembered.
+    pub fn forget_longest(&self) {
+        self.longest.set(0);
+    }
+
+    /// Whether calls are opened and closed in it.
+    #[inline]
+    pub fn is_frame(&self) -> bool {
+        !matches!(self.role, Role::Root | Role::Thread | Role::Anchor { .. })
+    }
+
+    /// This node and its parents in its own tree.
+    pub fn chain(&'static self) -> impl Iterator<Item = &'static Node> {
+        successors(Some(self), |node| node.parent)
+    }
+
+    /// From the current node, these are the calls that are running, the innermost first.
+    pub fn frames(&'static self) -> impl Iterator<Item = &'static Node> {
+        self.chain().filter(|node| node.is_frame())
+    }
+
+    /// The node that gives this one's position in the profile.
+    pub fn place(&'static self) -> &'static Node {
+        let found = self.chain().find_map(|node| match node.role {
+            Role::Root | Role::Hidden => None,
+            Role::Anchor { origin, .. } => Some(origin),
+            _ => Some(node),
+        });
+        found.unwrap_or(&TOP)
+    }
+
+    /// The place of the parent.
+    pub fn above(&self) -> &'static Node {
+        self.parent.map_or(&TOP, Node::place)
+    }
+
+    /// The places from this one up, without `TOP`. They may be in several threads' trees.
+    pub fn lineage(&'static self) -> impl Iterator<Item = &'static Node> {
+        successors(Some(self.place()), |node| Some(node.above()))
+            .take_while(|node| !ptr::eq(*node, &TOP))
+    }
+}
+
+impl Deref for OwnNode {
+    type Target = Node;
+
+    #[inline(always)]
+    fn deref(&self) -> &Node {
+        &self.node
+    }
+}
+
+impl Child for OwnNode {
+    fn hash(&self) -> u64 {
+        hash(self.site, self.key)
+    }
+}
+
+impl OwnNode {
+    pub(super) fn new(node: Node, parent: Option<&'static Self>, children: Children<Self>) -> Self {
+        // A thread passes through an anchor that it went to for one region.
+        let back = parent.and_then(|parent| match parent.role {
+            Role::Anchor { arrival: Arrival::Deduced | Arrival::Guessed, .. } => parent.back,
+            _ => Some(parent),
+        });
+        OwnNode {
+            children,
+            shortcut: Cell::new(Shortcut::None),
+            node,
+            back,
+            serial: Cell::new(0),
+            uncounted_at: Cell::new(None),
+            own_parent: parent,
+            values: Cell::new(0),
+        }
+    }
+
+    /// The half that any thread may read.
+    ///
+    /// # Safety
+    /// The pointer comes from a `&'static OwnNode`.
+    #[inline(always)]
+    pub unsafe fn shared_half(own: *const OwnNode) -> &'static Node {
+        // SAFETY: the caller's promise. No reference to the other half is made.
+        unsafe { &(*own).node }
+    }
+
+    #[inline(always)]
+    fn is_for(&self, site: &Site, key: u64, labels: &[Value]) -> bool {
+        ptr::eq(self.site, site)
+            && self.key == key
+            && (is_exact(labels) || are_equal(labels, self.labels))
+    }
+
+    /// The child for a call, unless it is new or has collided with another.
+    #[inline(always)]
+    pub fn first_try(&self, site: &Site, key: u64, labels: &[Value]) -> Option<&'static OwnNode> {
+        let child = self.children.first_try(hash(site, key))?;
+        child.is_for(site, key, labels).then_some(child)
+    }
+
+    #[inline(always)]
+    pub fn find(&self, site: &Site, key: u64, labels: &[Value]) -> Option<&'static OwnNode> {
+        self.children.find(hash(site, key), |child| child.is_for(site, key, labels))
+    }
+
+    /// [`Node::chain`], for the owner.
+    pub fn own_chain(&'static self) -> impl Iterator<Item = &'static OwnNode> {
+        successors(Some(self), |node| node.own_parent)
+    }
+
+    /// [`Node::frames`], for the owner.
+    pub fn own_frames(&'static self) -> impl Iterator<Item = &'static OwnNode> {
+        self.own_chain().filter(|node| node.is_frame())
+    }
+
+    /// For a shortcut, which has read the count already.
+    #[inline(always)]
+    pub fn set_calls(&self, calls: u64) {
+        self.calls.set(calls);
+    }
+
+    /// A call begins. One that begins during a pause is not counted.
+    #[inline]
+    pub fn count(&self, is_counted: bool) {
+        self.calls.add(is_counted.into());
+        self.uncounted_at.set((!is_counted).then(|| self.calls()));
+    }
+
+    /// The open call goes on in `other`, and is counted there.
+    pub fn hand_call_to(&self, other: &OwnNode) {
+        let is_counted = self.uncounted_at.take() != Some(self.calls());
+        self.calls.set(self.calls().saturating_sub(is_counted.into()));
+        other.count(is_counted);
+        other.serial.set(self.serial.get());
+    }
+
+    pub fn set_suspended(&self, is_suspended: bool) {
+        self.is_suspended.store(is_suspended, Relaxed);
+    }
+
+    /// Notes when a call began that is not on the stopwatch.
+    #[inline(always)]
+    pub fn set_began(&self, now: Cycles) {
+        self.began.set(now);
+    }
+
+    /// Runs the stopwatch for a call that has already taken `so_far`.
+    #[inline(always)]
+    pub fn start(&self, now: Cycles, so_far: Cycles) {
+        self.began.set(now.saturating_sub(so_far));
+        self.watch.start(now);
+    }
+
+    /// Stops it, and returns the length of the call. Only the part after `counts_from` can make it
+    /// the longest.
+    #[inline(always)]
+    pub fn stop(&self, now: Cycles, counts_from: impl FnOnce() -> Cycles) -> Cycles {
+        let began = self.began();
+        // The clock may have stepped back.
+        let length = now.saturating_sub(began);
+        self.watch.stop(began + length);
+        if length > self.longest() {
+            self.note_length(length.min(now.saturating_sub(counts_from())));
+        }
+        length
+    }
+
+    #[inline]
+    pub fn note_length(&self, length: Cycles) {
+        self.longest.set(length.max(self.longest()));
+    }
+}

@@ -1,6 +1,7 @@
 //! Applies `#[profiled]` to an item, and to the items inside it.
 
 use crate::item::{Item, Kind, inner_attributes};
+use crate::member::Member;
 use crate::options::{Form, Options};
 use crate::tokens::{Error, Tokens, contents, stream};
 use crate::{awaits, expand};
@@ -27,12 +28,6 @@ fn misplaced(span: Span) -> Error {
     let message = "`#[profiled]` goes on a function with a body, or on an `impl`, `trait`, \
                    inline `mod` or `extern` block";
     Error::new(span, message)
-}
-
-/// An item of a block with the options that hold for it, or tokens that are no item.
-pub enum Member {
-    Item { item: Item, options: Box<Options>, place: Span },
-    Tokens(TokenStream),
 }
 
 #[derive(Default)]

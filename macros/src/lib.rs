@@ -12,6 +12,7 @@ mod boxed;
 #[cfg_attr(not(feature = "profile"), path = "off.rs")]
 mod expand;
 mod item;
+mod member;
 mod options;
 mod tokens;
 

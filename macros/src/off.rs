@@ -1,8 +1,8 @@
 //! The expansions with `profile` off, which leave no machine code.
 
-use crate::attribute::Member;
 use crate::boxed;
 use crate::item::Item;
+use crate::member::Member;
 use crate::options::Options;
 use crate::tokens::{code, group};
 use proc_macro::{Delimiter, Span, TokenStream};

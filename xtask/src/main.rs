@@ -30,6 +30,12 @@ enum Task {
         /// Run only these parts
         #[arg(value_parser = bench::PARTS.map(|(name, _)| name))]
         parts: Vec<String>,
+        /// Run this git revision's benchmark too, in turn, and print both sides
+        #[arg(long, value_name = "REVISION")]
+        against: Option<String>,
+        /// How often to run each side. A figure is then the median
+        #[arg(long, default_value_t = 3, requires = "against")]
+        rounds: usize,
     },
     /// Annotate crates from the registry, and check that they build, test and run as before
     RealCode {
@@ -92,7 +98,14 @@ fn gpu_check() -> Result<()> {
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Test { install, suites } => suites::run(install, &suites),
-        Task::Bench { parts } => bench::run(&parts),
+        Task::Bench { parts, against, rounds } => {
+            let mut chosen = bench::PARTS.map(|(name, _)| name).to_vec();
+            chosen.retain(|name| parts.is_empty() || parts.iter().any(|part| part == name));
+            match against {
+                Some(revision) => bench::against::run(&revision, rounds, &chosen),
+                None => bench::run(&chosen),
+            }
+        }
         Task::RealCode { crates } => real_code::run(&crates),
         Task::GpuCheck => gpu_check(),
     }

@@ -1,8 +1,8 @@
 //! Wraps the functions of an `extern` block.
 
 use super::site::{Site, local};
-use crate::attribute::Member;
 use crate::item::{Item, Kind};
+use crate::member::Member;
 use crate::options::Options;
 use proc_macro::Span;
 use proc_macro2::TokenStream;

@@ -37,6 +37,3 @@ pub use steps::{Bucket, PathInBucket, Steps};
 pub use timeline::{Mark, MarkKind, Message, Span, Timeline, Track};
 pub use tree::{Fold, Key, Label, PathRow, RowId, SiteId, Tree, TreeBuilder};
 pub use whole::{Phase, Profile, Run};
-
-#[cfg(all(test, feature = "cli"))]
-mod tests;

@@ -1,8 +1,9 @@
-//! The recorder, on clocks that only the tests move.
+//! Tests that span the layers. The recorder runs on clocks that only they move.
 
 mod clocks;
 mod estimates;
 mod model;
+mod profiles;
 mod puppet;
 mod random_programs;
 mod readings;

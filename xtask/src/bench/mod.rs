@@ -1,5 +1,6 @@
 //! `cargo xtask bench`. The programs that it runs are in `xtask/bench`.
 
+pub mod against;
 mod builds;
 mod probes;
 mod whole_runs;
@@ -25,10 +26,8 @@ pub const PARTS: [(&str, Part); 9] = [
     ("annotate", builds::annotate),
 ];
 
-pub fn run(only: &[String]) -> Result<()> {
-    for (name, part) in
-        PARTS.iter().filter(|(name, _)| only.is_empty() || only.iter().any(|wanted| wanted == name))
-    {
+pub fn run(parts: &[&str]) -> Result<()> {
+    for (name, part) in PARTS.iter().filter(|(name, _)| parts.contains(name)) {
         let shell = shell()?;
         shell.change_dir(shell.create_dir(scratch("bench/work"))?);
         shell.set_var("CARGO_TARGET_DIR", scratch("bench"));

@@ -66,8 +66,8 @@ fn faults(texts: &BTreeMap<Module, String>, has_layers: bool) -> Result<Vec<Stri
     Ok(faults)
 }
 
-/// `backend` is the file that stands in for the runtime's module of that name.
-fn texts(directory: &str, backend: &str) -> Result<BTreeMap<Module, String>> {
+/// A crate has the files `on` and `off`, of which `state` stands in for the module `alias`.
+fn texts(directory: &str, alias: &str, state: &str) -> Result<BTreeMap<Module, String>> {
     let (directory, mut texts) = (root().join(directory), BTreeMap::new());
     for entry in WalkDir::new(&directory) {
         let path = entry?.into_path();
@@ -75,15 +75,14 @@ fn texts(directory: &str, backend: &str) -> Result<BTreeMap<Module, String>> {
         let mut module: Module =
             stem.iter().map(|name| name.to_string_lossy().into_owned()).collect();
         module.pop_if(|last| ["mod", "lib", "main"].contains(&last.as_str()));
-        if module == [backend] {
-            module = vec!["backend".into()];
-        }
-        let is_elsewhere = module.first().is_some_and(|first| first == "bin")
-            || module == ["on"]
-            || module == ["off"];
-        if path.extension().is_some_and(|ending| ending == "rs")
-            && !(is_elsewhere && !backend.is_empty())
-        {
+        module
+            .first_mut()
+            .filter(|first| *first == state)
+            .into_iter()
+            .for_each(|first| *first = alias.into());
+        let is_left_out =
+            module.first().is_some_and(|first| ["bin", "on", "off"].contains(&first.as_str()));
+        if path.extension().is_some_and(|ending| ending == "rs") && !is_left_out {
             texts.insert(module, std::fs::read_to_string(path)?);
         }
     }
@@ -91,15 +90,17 @@ fn texts(directory: &str, backend: &str) -> Result<BTreeMap<Module, String>> {
 }
 
 pub fn check() -> Result<()> {
+    let crates = [
+        ("runtime/src", "backend", true),
+        ("runtime/src/bin/profiled", "", false),
+        ("macros/src", "expand", false),
+    ];
     let mut all = BTreeSet::new();
-    for (directory, backend) in [
-        ("runtime/src", "on"),
-        ("runtime/src", "off"),
-        ("runtime/src/bin/profiled", ""),
-        ("macros/src", ""),
-    ] {
-        let found = faults(&texts(directory, backend)?, !backend.is_empty())?;
-        all.extend(found.into_iter().map(|fault| format!("\n{directory}: {fault}")));
+    for (directory, alias, has_layers) in crates {
+        for state in ["on", "off"] {
+            let found = faults(&texts(directory, alias, state)?, has_layers)?;
+            all.extend(found.into_iter().map(|fault| format!("\n{directory}: {fault}")));
+        }
     }
     ensure!(all.is_empty(), all.into_iter().collect::<String>());
     Ok(())

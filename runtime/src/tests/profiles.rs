@@ -1,5 +1,7 @@
-use super::outline::{Order, Outline};
-use super::*;
+//! Merging, writing and reading profiles, which are plain data.
+
+use crate::profile::outline::{Order, Outline};
+use crate::profile::*;
 use crate::report::Names;
 use crate::report::{self, Options};
 use crate::settings::Format;

@@ -34,7 +34,7 @@ pub mod expansion {
         work: Work,
     ) -> Guard {
         let guard = enter(site, labels);
-        if let Some(sums) = guard.counted_in().and_then(|(lane, node)| lane.sums_of(node)) {
+        if let Some(sums) = guard.sums() {
             work.add_to(sums);
         }
         guard

@@ -20,7 +20,7 @@ pub fn fork(node: &Node) -> Fork {
 /// Workers have to hear of each call of a node that forks, so such a node gets no shortcut.
 #[inline]
 pub fn forks(node: &OwnNode) -> bool {
-    node.shortcut.get() == Shortcut::None && fork(node) != Fork::None
+    node.shortcut() == Shortcut::None && fork(node) != Fork::None
 }
 
 /// Whether the site is in a list of the function that `frame` is in. In a function that forks, its

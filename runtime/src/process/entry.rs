@@ -12,15 +12,12 @@ use std::sync::atomic::Ordering::Relaxed;
 #[inline(always)]
 pub fn enter<const N: usize>(site: &'static Site, labels: [Value; N]) -> Guard {
     let key = key(&labels);
-    if let Some(guard) = Guard::at_first_try(site, key, &labels) {
-        return guard;
+    match Guard::at_first_try(site, key, &labels) {
+        Some(guard) => guard,
+        None if site.is_ignored() => Guard::NOTHING,
+        // The copy keeps the labels in registers unless we get here.
+        None => enter_by_search(site, key, &{ labels }),
     }
-    region::unlikely();
-    if site.is_ignored() {
-        return Guard::NOTHING;
-    }
-    // The copy keeps the labels in registers unless we get here.
-    enter_by_search(site, key, &{ labels })
 }
 
 // It is `extern "C"` so that it cannot unwind, which spares each site a landing pad.

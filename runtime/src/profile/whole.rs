@@ -72,7 +72,7 @@ impl Profile {
 
     /// Calls `visit` on each reference to a row of `paths` from outside the tree.
     #[cfg(feature = "_serde")]
-    pub(super) fn each_reference(&mut self, mut visit: impl FnMut(&mut RowId)) {
+    pub(crate) fn each_reference(&mut self, mut visit: impl FnMut(&mut RowId)) {
         for rank in &mut self.ranks {
             rank.stops.iter_mut().for_each(|stop| visit(&mut stop.path));
             rank.peak.iter_mut().flat_map(|peak| &mut peak.path).for_each(&mut visit);

@@ -29,7 +29,7 @@ pub enum Exit {
 #[inline]
 pub fn open(lane: &OwnLane, node: &'static OwnNode) -> Exit {
     let forks = forks(node);
-    if !forks && node.shortcut.get() == Shortcut::None {
+    if !forks && node.shortcut() == Shortcut::None {
         give_shortcut(lane, node);
     }
     let mode = lane.timer.mode_for(node);
@@ -48,7 +48,7 @@ pub fn open(lane: &OwnLane, node: &'static OwnNode) -> Exit {
 fn give_shortcut(lane: &OwnLane, node: &OwnNode) {
     // A future's polls are not its calls.
     let is_plain = node.site.kind == Kind::Region && node.site.source.scope != Scope::Poll;
-    node.shortcut.set(OwnTimer::first_shortcut(is_plain && lane.recorder.timing() == Timing::Auto));
+    node.set_shortcut(OwnTimer::first_shortcut(is_plain && lane.recorder.timing() == Timing::Auto));
 }
 
 /// Makes `node` current and runs its clock.

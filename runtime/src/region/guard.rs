@@ -5,6 +5,7 @@ use super::call::{self, Exit};
 use super::ending;
 use super::lane::OwnLane;
 use super::this_thread::{Busy, own_lane};
+use crate::measures::Adder;
 use crate::parents::CallId;
 use crate::site::Site;
 use crate::timing::Sampling;
@@ -29,8 +30,13 @@ impl Tagged {
     }
 
     #[inline(always)]
+    fn has(self, exit: Exit) -> bool {
+        self.0.addr() & Self::EXIT_BITS == exit as usize
+    }
+
+    #[inline(always)]
     fn is_open(self) -> bool {
-        self.0.addr() & Self::EXIT_BITS != Exit::Nothing as usize
+        !self.has(Exit::Nothing)
     }
 
     #[inline(always)]
@@ -59,7 +65,7 @@ pub struct Guard {
 /// Makes the compiler lay out the other branch as the straight path.
 #[cold]
 #[inline(always)]
-pub fn unlikely() {}
+fn unlikely() {}
 
 impl Guard {
     pub(crate) const NOTHING: Guard = Guard { tagged: Tagged::NOTHING, back: ptr::null() };
@@ -71,9 +77,15 @@ impl Guard {
     /// Opens a call whose node is where the table first looks, as nearly every call's is.
     #[inline(always)]
     pub(crate) fn at_first_try(site: &Site, key: u64, labels: &[Value]) -> Option<Guard> {
-        let lane = own_lane()?;
-        let parent = lane.tree.current();
-        Some(open(lane, parent.first_try(site, key, labels)?, parent))
+        if let Some(lane) = own_lane()
+            && let parent = lane.tree.current()
+            && let Some(node) = parent.first_try(site, key)
+            && node.is_for(site, key, labels)
+        {
+            return Some(open(lane, node, parent));
+        }
+        unlikely();
+        None
     }
 
     /// Opens one after a collision in the table, or at the top of a rayon worker. `None` if the path
@@ -90,6 +102,18 @@ impl Guard {
     #[inline(always)]
     pub(crate) fn counted_in(&self) -> Option<(&'static OwnLane, &'static Node)> {
         own_lane().zip(self.tagged.node())
+    }
+
+    /// Where to add to the measures of a call that has just begun; `None` during a pause.
+    #[inline(always)]
+    pub(crate) fn sums(&self) -> Option<Adder<'static>> {
+        let (lane, node) = self.counted_in()?;
+        // No call begins on the tick during a pause.
+        if self.tagged.has(Exit::Tick) {
+            Some(lane.measures.sums.of(node))
+        } else {
+            lane.sums_of(node)
+        }
     }
 
     /// `None` also if the call was only counted.
@@ -117,16 +141,13 @@ impl Guard {
 #[inline(always)]
 fn open(lane: &'static OwnLane, node: &'static OwnNode, back: &'static OwnNode) -> Guard {
     let calls = node.calls().wrapping_add(1);
-    if let Shortcut::Counted { until } = node.shortcut.get()
-        && calls < until
-        && !lane.timer.may_have_ticked()
-    {
-        node.set_calls(calls);
-        lane.tree.set_current(node);
-        return Guard::new(node, Exit::Tick, back);
+    if !node.may_only_count(calls) || lane.timer.may_have_ticked() {
+        unlikely();
+        return Guard { tagged: open_slowly(lane, node), back };
     }
-    unlikely();
-    Guard { tagged: open_slowly(lane, node), back }
+    node.set_calls(calls);
+    lane.tree.set_current(node);
+    Guard::new(node, Exit::Tick, back)
 }
 
 // These are `extern "C"` so that they cannot unwind, which spares each site a landing pad.
@@ -134,16 +155,15 @@ fn open(lane: &'static OwnLane, node: &'static OwnNode, back: &'static OwnNode) 
 #[allow(improper_ctypes_definitions)]
 extern "C" fn open_slowly(lane: &'static OwnLane, node: &'static OwnNode) -> Tagged {
     let calls = node.calls().wrapping_add(1);
-    if let Shortcut::Timed { until } = node.shortcut.get()
-        && calls < until
-        && !lane.must_report_calls()
-    {
-        node.set_calls(calls);
-        lane.tree.set_current(node);
-        lane.timer.start(node, 0);
-        return Tagged::new(node, Exit::Counter);
+    match lane.timer.clock.is_paused() {
+        _ if lane.must_report_calls() => return open_in_general(lane, node),
+        false if node.may_only_time(calls) => node.set_calls(calls),
+        true if node.shortcut() != Shortcut::None => node.count(false),
+        _ => return open_in_general(lane, node),
     }
-    open_in_general(lane, node)
+    lane.tree.set_current(node);
+    lane.timer.start(node, 0);
+    Tagged::new(node, Exit::Counter)
 }
 
 #[inline(never)]

@@ -131,9 +131,7 @@ impl OwnLane {
     /// Whether a call on the counter has more to do than to read it.
     #[inline(always)]
     pub(super) fn must_report_calls(&self) -> bool {
-        self.position.is_observed()
-            | self.timer.clock.is_paused()
-            | self.measures.device_time.devices.is_active()
+        self.position.is_observed() | self.measures.device_time.devices.is_active()
     }
 
     /// Where to add to a node's measures; `None` during a pause.

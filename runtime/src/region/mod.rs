@@ -17,7 +17,7 @@ mod thread_life;
 pub use allocation::{allocated, freed};
 pub use context::{Place, Switched};
 pub use first_call::{holder, known_holder, open_first};
-pub use guard::{ByHand, Guard, unlikely};
+pub use guard::{ByHand, Guard};
 pub use lane::{Lane, OwnLane, Recorder};
 pub use task::TaskRegion;
 pub use this_thread::{Busy, is_busy, own_lane, unrecorded};

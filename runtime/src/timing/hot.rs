@@ -1,7 +1,7 @@
 //! Chooses the clock for a path that is called often, and estimates its time while it is *hot*,
 //! which means timed by the tick.
 //!
-//! The path is *looked at* every thousand calls, or every tick if that is sooner. It starts with a *trial* on the counter. If
+//! The path is *looked at* about every thousand calls. It starts with a *trial* on the counter. If
 //! that shows it to be tiny, and the tick can be trusted, a *stretch* on the tick follows. Each look
 //! during a stretch samples a few calls, and may end the stretch and begin a new trial.
 
@@ -13,7 +13,8 @@ use crate::tree::{Cycles, OwnNode, Shortcut};
 /// A trial has this many calls, and shows a path to be tiny if they average less than `TINY_NS`.
 pub const TRIAL_CALLS: u64 = 1 << 17;
 const TINY_NS: f64 = 600.0;
-/// Looks come about once in each tick, but this many calls apart at most, and at least.
+/// Looks are about this many calls apart. If a hot path's calls are sparse, its looks come once in
+/// each tick, down to the second number of calls apart.
 pub const CALLS_PER_LOOK: u64 = 1024;
 const FEWEST_CALLS_PER_LOOK: u64 = 16;
 /// How many calls in a row are then sampled.
@@ -133,13 +134,13 @@ impl FrequentPath {
         }
         if let Stage::Trial(began) = self.stage {
             let until = self.next_look(node).min(began.calls + TRIAL_CALLS);
-            node.shortcut.set(Shortcut::Timed { until });
+            node.set_shortcut(Shortcut::Timed { until });
             return Mode::Counter;
         }
         let is_plain = self.sample.sampling == Sampling::Plain;
         let sampling = if is_plain { Sampling::Fenced } else { Sampling::Plain };
         self.sample = Sample { sampling, weight, calls_left: CALLS_PER_SAMPLE, cycles: 0 };
-        node.shortcut.set(Shortcut::Counted { until: 0 });
+        node.set_shortcut(Shortcut::Counted { until: 0 });
         Mode::Sample(sampling)
     }
 
@@ -149,15 +150,15 @@ impl FrequentPath {
         let ns = now.cycles.saturating_sub(before.cycles) as f64 * self.ns_per_cycle;
         let calls = now.calls.saturating_sub(before.calls);
         let calls_per_tick = (calls as f64 * self.tick_ns / ns) as u64;
-        self.calls_per_look = calls_per_tick.clamp(FEWEST_CALLS_PER_LOOK, CALLS_PER_LOOK);
-        if let Some(gap_ns) = (calls > 0).then(|| self.rhythm.gap_ns(calls, ns)).flatten() {
+        let fewest = if self.is_hot() { FEWEST_CALLS_PER_LOOK } else { CALLS_PER_LOOK };
+        self.calls_per_look = calls_per_tick.clamp(fewest, CALLS_PER_LOOK);
+        if let Some(gap_ns) =
+            (calls > 0).then(|| self.rhythm.gap_ns(calls, ns, self.tick_ns)).flatten()
+        {
             // The scheduler acts at ticks, so its gaps are in step with them. They hide nothing.
             let preemptions = clock.machine.preemptions();
             if std::mem::replace(&mut self.preemptions, preemptions) == preemptions {
-                self.rhythm.add_gap(
-                    (clock.machine.os_ns() as f64 / self.tick_ns).fract(),
-                    gap_ns.min(self.tick_ns),
-                );
+                self.rhythm.add_gap((clock.machine.os_ns() as f64 / self.tick_ns).fract(), gap_ns);
             }
         }
     }
@@ -203,7 +204,7 @@ impl FrequentPath {
             let Sample { sampling, weight, cycles, .. } = self.sample;
             let mean = cycles as f64 * self.ns_per_cycle / f64::from(CALLS_PER_SAMPLE);
             stretch.add_sample(sampling, weight as f64, mean - clock.reading_ns(sampling));
-            node.shortcut.set(Shortcut::Counted { until: self.next_look(node) });
+            node.set_shortcut(Shortcut::Counted { until: self.next_look(node) });
         }
     }
 
@@ -219,7 +220,7 @@ impl FrequentPath {
             node.note_length(((earlier + ns) / self.ns_per_cycle) as Cycles);
         }
         if !self.may_stay_hot() {
-            node.shortcut.set(Shortcut::Counted { until: 0 });
+            node.set_shortcut(Shortcut::Counted { until: 0 });
         }
     }
 }

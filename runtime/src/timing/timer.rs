@@ -119,7 +119,7 @@ impl OwnTimer {
     #[inline]
     pub fn mode_for(&self, node: &'static OwnNode) -> Mode {
         let is_due = |until| node.calls() + 1 >= until;
-        match node.shortcut.get() {
+        match node.shortcut() {
             // The call is not counted, so no estimate would cover what it takes after the pause.
             _ if self.clock.is_paused() => Mode::Counter,
             Shortcut::Timed { until } if is_due(until) => self.look(node).unwrap_or(Mode::Counter),
@@ -132,7 +132,7 @@ impl OwnTimer {
     #[inline(never)]
     fn look(&self, node: &'static OwnNode) -> Option<Mode> {
         let path = self.paths.get(node).or_else(|| {
-            node.shortcut.set(Self::first_shortcut(false));
+            node.set_shortcut(Self::first_shortcut(false));
             let path = FrequentPath::new(self.clock, self.clock.machine.tick_ns()?, node);
             Some(self.paths.get_or_make(node, || RefCell::new(path)))
         });
@@ -140,6 +140,7 @@ impl OwnTimer {
         path.sampling().or_else(|| {
             let mode = path.look(self.clock, node);
             self.publish(node, &path);
+            path.is_hot().then(|| node.put_first());
             Some(mode)
         })
     }

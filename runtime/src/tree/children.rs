@@ -88,6 +88,13 @@ impl<T: Child> Children<T> {
         self.put(child);
     }
 
+    /// Swaps `child` with the one that it collided with. That one is then further along the same
+    /// run of taken slots, where a probe still finds it.
+    pub fn put_first(&self, child: &T) {
+        let hash = child.hash();
+        self.slots()[self.home(hash)].swap(self.probe(hash, |other| std::ptr::eq(other, child)));
+    }
+
     fn put(&self, child: &'static T) {
         self.probe(child.hash(), |_| false).set(Some(child));
     }

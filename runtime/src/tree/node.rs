@@ -96,20 +96,23 @@ pub struct Node {
 #[repr(C, align(64))]
 pub struct OwnNode {
     pub(super) children: Children<OwnNode>,
-    pub shortcut: Cell<Shortcut>,
+    /// The [`Shortcut`], kept so that each kind takes one comparison. The other number is 0.
+    counted_until: Cell<u64>,
+    timed_until: Cell<u64>,
     node: Node,
     /// What is current after a call. Only the root has none.
     pub back: Option<&'static OwnNode>,
     /// Tells the open call from an earlier one that was cut short, and whose guard is still about.
     pub serial: Cell<u64>,
-    /// What `calls` was when the open call began, if that call is not counted.
-    uncounted_at: Cell<Option<u64>>,
+    /// What `calls` was when the open call began, if that call is not counted; else the highest number.
+    uncounted_at: Cell<u64>,
     pub(super) own_parent: Option<&'static OwnNode>,
     /// On the node that takes a site's excess labels: how many values have nodes of their own.
     pub(super) values: Cell<u32>,
 }
 
 const _: () = assert!(std::mem::offset_of!(OwnNode, node.calls) + size_of::<Counter>() <= 64);
+const _: () = assert!(size_of::<OwnNode>() <= 3 * 64);
 
 impl Node {
     pub(super) const fn root() -> Self {
@@ -229,11 +232,12 @@ impl OwnNode {
         });
         OwnNode {
             children,
-            shortcut: Cell::new(Shortcut::None),
+            counted_until: Cell::new(0),
+            timed_until: Cell::new(0),
             node,
             back,
             serial: Cell::new(0),
-            uncounted_at: Cell::new(None),
+            uncounted_at: Cell::new(u64::MAX),
             own_parent: parent,
             values: Cell::new(0),
         }
@@ -250,22 +254,26 @@ impl OwnNode {
     }
 
     #[inline(always)]
-    fn is_for(&self, site: &Site, key: u64, labels: &[Value]) -> bool {
+    pub fn is_for(&self, site: &Site, key: u64, labels: &[Value]) -> bool {
         ptr::eq(self.site, site)
             && self.key == key
             && (is_exact(labels) || are_equal(labels, self.labels))
     }
 
-    /// The child for a call, unless it is new or has collided with another.
+    /// The child for a call, unless that is new or has collided. Then it is none, or another.
     #[inline(always)]
-    pub fn first_try(&self, site: &Site, key: u64, labels: &[Value]) -> Option<&'static OwnNode> {
-        let child = self.children.first_try(hash(site, key))?;
-        child.is_for(site, key, labels).then_some(child)
+    pub fn first_try(&self, site: &Site, key: u64) -> Option<&'static OwnNode> {
+        self.children.first_try(hash(site, key))
     }
 
     #[inline(always)]
     pub fn find(&self, site: &Site, key: u64, labels: &[Value]) -> Option<&'static OwnNode> {
         self.children.find(hash(site, key), |child| child.is_for(site, key, labels))
+    }
+
+    /// Makes its parent find it at the first try.
+    pub fn put_first(&self) {
+        self.own_parent.inspect(|parent| parent.children.put_first(self));
     }
 
     /// [`Node::chain`], for the owner.
@@ -278,6 +286,35 @@ impl OwnNode {
         self.own_chain().filter(|node| node.is_frame())
     }
 
+    #[inline]
+    pub fn shortcut(&self) -> Shortcut {
+        match (self.counted_until.get(), self.timed_until.get()) {
+            (0, 0) => Shortcut::None,
+            (0, until) => Shortcut::Timed { until },
+            (until, _) => Shortcut::Counted { until },
+        }
+    }
+
+    pub fn set_shortcut(&self, shortcut: Shortcut) {
+        let (counted, timed) = match shortcut {
+            Shortcut::None => (0, 0),
+            Shortcut::Timed { until } => (0, until.max(1)),
+            Shortcut::Counted { until } => (until.max(1), 0),
+        };
+        self.counted_until.set(counted);
+        self.timed_until.set(timed);
+    }
+
+    #[inline(always)]
+    pub fn may_only_count(&self, call: u64) -> bool {
+        call < self.counted_until.get()
+    }
+
+    #[inline(always)]
+    pub fn may_only_time(&self, call: u64) -> bool {
+        call < self.timed_until.get()
+    }
+
     /// For a shortcut, which has read the count already.
     #[inline(always)]
     pub fn set_calls(&self, calls: u64) {
@@ -287,13 +324,15 @@ impl OwnNode {
     /// A call begins. One that begins during a pause is not counted.
     #[inline]
     pub fn count(&self, is_counted: bool) {
-        self.calls.add(is_counted.into());
-        self.uncounted_at.set((!is_counted).then(|| self.calls()));
+        if is_counted {
+            self.calls.add(1);
+        }
+        self.uncounted_at.set(if is_counted { u64::MAX } else { self.calls() });
     }
 
     /// The open call goes on in `other`, and is counted there.
     pub fn hand_call_to(&self, other: &OwnNode) {
-        let is_counted = self.uncounted_at.take() != Some(self.calls());
+        let is_counted = self.uncounted_at.replace(u64::MAX) != self.calls();
         self.calls.set(self.calls().saturating_sub(is_counted.into()));
         other.count(is_counted);
         other.serial.set(self.serial.get());

@@ -33,12 +33,16 @@ impl<T> OwnTable<T> {
 
     #[inline(always)]
     pub fn get_or_make(&self, node: &Node, make: impl FnOnce() -> T) -> &'static T {
-        self.get(node).unwrap_or_else(|| self.make(node, make))
+        match self.get(node) {
+            Some(item) => item,
+            None => self.make(node, make),
+        }
     }
 
+    // It is `extern "C"` so that it cannot unwind, which spares each site a landing pad.
     #[cold]
     #[inline(never)]
-    fn make(&self, node: &Node, make: impl FnOnce() -> T) -> &'static T {
+    extern "C" fn make(&self, node: &Node, make: impl FnOnce() -> T) -> &'static T {
         let item = self.arena.keep(make());
         self.set(node, item);
         item

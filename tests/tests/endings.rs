@@ -3,7 +3,7 @@
 
 use end_to_end::{Job, Run, artifact, cargo, case, profiled, program};
 use libc::{SIGINT, SIGKILL, SIGTERM};
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -41,7 +41,16 @@ fn a_panic_that_aborts_leaves_a_report() {
 #[test]
 fn a_signal_gives_a_report_of_where_each_thread_was_and_still_kills() {
     for (signal, name) in [(SIGTERM, "SIGTERM"), (SIGINT, "SIGINT")] {
-        let run = case("hangs").interrupt(|child, _| {
+        let mut job = case("hangs");
+        // A shell that runs the tests in the background has SIGINT ignored, which children inherit.
+        // SAFETY: `signal` may be called between `fork` and `exec`.
+        unsafe {
+            job.command.pre_exec(|| {
+                libc::signal(SIGINT, libc::SIG_DFL);
+                Ok(())
+            })
+        };
+        let run = job.interrupt(|child, _| {
             sleep(Duration::from_millis(100));
             kill(child, signal);
             kill(child, signal);

@@ -171,6 +171,14 @@ fn guards_that_are_misused_leave_later_calls_in_place() {
 }
 
 #[test]
+fn saving_and_snapshots_change_nothing() {
+    let job = || case("forgotten_and_watched");
+    for job in [job(), job().arg("snapshot"), job().env("PROFILED_INTERVAL", "0.02")] {
+        job.run().rows().are(&[("outer", 1), ("outer/lost", 1), ("leaf", 1)]);
+    }
+}
+
+#[test]
 fn reset_pause_and_snapshot_work_inside_regions() {
     let run = case("control").run();
     assert_eq!(run.stdout, "[false, true] [true, false]\n1 1 2\n");

@@ -97,6 +97,20 @@ fn a_loop_in_step_with_the_tick_does_not_fool_the_estimate() {
 }
 
 #[test]
+fn nor_does_one_long_call_in_each_frame_of_such_a_loop() {
+    for phase in (0..TICK_NS).step_by(500_000) {
+        check(0.1, |rig, site| {
+            for _ in 0..50 {
+                rig.clocks.set(rig.clocks.counter().next_multiple_of(20_000_000) + phase);
+                (0..20_000).for_each(|_| rig.call(site, 2));
+                rig.call(site, 1_000_000);
+            }
+            (50 * 20_001, 50 * 1_040_000)
+        });
+    }
+}
+
+#[test]
 fn a_thread_that_hangs_in_a_hot_region_shows_its_time() {
     on_rig(|rig| {
         let hot = block("hot");

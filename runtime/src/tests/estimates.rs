@@ -41,7 +41,7 @@ impl Loop {
     fn new(random: &mut Rng, is_paced: bool, calls: u64) -> Loop {
         let (call_ns, gap_ns) = (between(random, 5, 400), between(random, 1, 200));
         let period =
-            random.choice([500, 1_000, 2_000, 4_000, 5_000, 10_000, 16_667, 20_000]).unwrap()
+            random.choice([400, 500, 1_000, 2_000, 4_000, 5_000, 10_000, 16_667, 20_000]).unwrap()
                 * 1_000;
         let burst = between(random, 20, (period / 2 / (call_ns + gap_ns)).min(30_000));
         let pace = match random.bool() {

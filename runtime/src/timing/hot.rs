@@ -62,8 +62,10 @@ pub struct FrequentPath {
     pub ns_per_cycle: f64,
     stage: Stage,
     rhythm: Rhythm,
-    latest_look: Milestone,
     calls_per_look: u64,
+    /// These three are as of the latest look.
+    latest_look: Milestone,
+    coarse_ns: u64,
     preemptions: u64,
     sample: Sample,
     random: u64,
@@ -85,6 +87,7 @@ impl FrequentPath {
             rhythm: Rhythm::new(),
             latest_look: Milestone { calls: node.calls(), cycles: clock.now() },
             calls_per_look: CALLS_PER_LOOK,
+            coarse_ns: 0,
             preemptions: 0,
             sample: Sample { sampling: Sampling::Plain, weight: 0, calls_left: 0, cycles: 0 },
             random: u64::from(node.index).wrapping_mul(crate::site::SPREAD) | 1,
@@ -151,9 +154,13 @@ impl FrequentPath {
         let calls = now.calls.saturating_sub(before.calls);
         let calls_per_tick = (calls as f64 * self.tick_ns / ns) as u64;
         let fewest = if self.is_hot() { FEWEST_CALLS_PER_LOOK } else { CALLS_PER_LOOK };
-        self.calls_per_look = calls_per_tick.clamp(fewest, CALLS_PER_LOOK);
-        if let Some(gap_ns) =
-            (calls > 0).then(|| self.rhythm.gap_ns(calls, ns, self.tick_ns)).flatten()
+        // The interval at most doubles, since one inside a burst says nothing of the time between bursts.
+        self.calls_per_look =
+            calls_per_tick.min(2 * self.calls_per_look).clamp(fewest, CALLS_PER_LOOK);
+        let coarse_ns = clock.coarse_ns();
+        let has_ticked = std::mem::replace(&mut self.coarse_ns, coarse_ns) != coarse_ns;
+        if calls > 0
+            && let Some(gap_ns) = self.rhythm.gap_ns(calls, ns, self.tick_ns, has_ticked)
         {
             // The scheduler acts at ticks, so its gaps are in step with them. They hide nothing.
             let preemptions = clock.machine.preemptions();

@@ -5,12 +5,13 @@
 //! *phases*, that is, at all points between one tick and the next. In a loop that sleeps until a
 //! deadline they keep to a few phases, and the tick may miss the same long call every time.
 
-/// Anything shorter may be the tick's own interrupt, which is in step with it by nature. In a
-/// virtual machine that takes up to 200 µs.
-const SHORTEST_GAP_NS: f64 = 250_000.0;
+/// Anything shorter may be an interrupt, or a change in the processor's speed.
+const SHORTEST_GAP_NS: f64 = 100_000.0;
+/// The tick's own interrupt is in step with it by nature, and in a virtual machine takes up to this.
+const LONGEST_TICK_WORK_NS: f64 = 250_000.0;
 /// The phases are sorted into this many bins, so that a bin of the slowest tick, which is 10 ms, is
-/// narrower than the shortest gap.
-const BINS: usize = 64;
+/// as wide as the shortest gap.
+const BINS: usize = 100;
 /// The bins are uneven beyond chance at this many standard deviations. The test is made at every
 /// gap, and its tail is long, so it takes twice the usual three.
 const BEYOND_CHANCE: f64 = 6.0;
@@ -40,9 +41,12 @@ impl Rhythm {
     }
 
     /// The length of the gap, up to a tick, if there was one among `calls` calls that took `ns` in all.
-    pub fn gap_ns(&mut self, calls: u64, ns: f64, tick_ns: f64) -> Option<f64> {
+    pub fn gap_ns(&mut self, calls: u64, ns: f64, tick_ns: f64, has_ticked: bool) -> Option<f64> {
         self.pace_ns = self.pace_ns.min(ns / calls as f64);
-        let gap_ns = Some(ns - self.pace_ns * calls as f64).filter(|&gap| gap > SHORTEST_GAP_NS);
+        // To leave out only the spans that a tick fell in skews the phases, unless spans are short.
+        let shortest =
+            if has_ticked || 4.0 * ns > tick_ns { LONGEST_TICK_WORK_NS } else { SHORTEST_GAP_NS };
+        let gap_ns = Some(ns - self.pace_ns * calls as f64).filter(|&gap| gap > shortest);
         self.even_ticks = if gap_ns.is_some() { 0.0 } else { self.even_ticks + ns / tick_ns };
         if self.even_ticks > f64::from(u8::MAX) {
             self.forget_half();

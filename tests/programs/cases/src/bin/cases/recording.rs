@@ -129,6 +129,19 @@ cases! {
         }
     }
 
+    /// The sleep leaves time for saves.
+    #[allow(clippy::forget_non_drop)]
+    fn forgotten_and_watched() {
+        let outer = start!("outer");
+        std::mem::forget(start!("lost"));
+        outer.stop();
+        std::thread::sleep(std::time::Duration::from_millis(100));
+        if std::env::args().nth(2).is_some() {
+            println!("{}", profiled::snapshot());
+        }
+        leaf();
+    }
+
     fn caught_panic() {
         region!("outer");
         _ = std::panic::catch_unwind(|| {

@@ -5,7 +5,7 @@
 
 use profiled::profile::gather::{self, Step};
 use profiled::profile::{
-    DETAILED_RANKS, Join, Key, Profile, Rank, PathRow, Site, Spread, Stats, Traffic,
+    DETAILED_RANKS, Join, Key, PathRow, Profile, Rank, Site, Spread, Stats, Traffic,
 };
 use scenarios::{memory_mib, print};
 use std::time::Instant;

@@ -107,7 +107,7 @@ pub fn step() {
 pub fn meta(key: &str, value: &dyn Display) {
     // The user's `Display` may do anything, so it runs before the lock is taken.
     let value = value.to_string();
-    PROCESS.with_history(|history| history.meta.insert(key.to_owned(), value));
+    PROCESS.with_history(|history| _ = history.meta.insert(key.to_owned(), value.clone()));
 }
 
 pub fn set_paused(paused: bool) -> bool {
@@ -153,8 +153,10 @@ pub fn reset_comm_time() {
 }
 
 pub fn snapshot() -> (Vec<Row>, Data) {
-    let data = process::profile(Occasion::Request(None)).unwrap_or_default();
-    (unrecorded(|| rows(&data)), data)
+    region::for_the_program(&PROCESS.recorder, || {
+        let data = process::profile(Occasion::Request(None)).unwrap_or_default();
+        (unrecorded(|| rows(&data)), data)
+    })
 }
 
 fn rows(data: &Data) -> Vec<Row> {
@@ -183,5 +185,6 @@ fn rows(data: &Data) -> Vec<Row> {
 }
 
 pub fn report(data: &Data) -> String {
-    unrecorded(|| report::text(data, &report::Options::default()))
+    let text = || unrecorded(|| report::text(data, &report::Options::default()));
+    region::for_the_program(&PROCESS.recorder, text)
 }

@@ -214,6 +214,28 @@ fn the_counting_allocator_gives_each_paths_allocations_and_the_peak() {
 }
 
 #[test]
+fn the_heaps_peak_leaves_out_the_profilers_own_memory() {
+    let job = Job::new(program("cases", "memory", "profile")).arg("many paths");
+    let run = job.env("PROFILED_INTERVAL", "0.01").run();
+    let peak = run.json("run.json")["ranks"][0]["peak"]["bytes"].as_u64().unwrap();
+    assert!((1 << 20..(1 << 20) + 50_000).contains(&peak), "{peak}");
+    run.says("in last");
+}
+
+#[test]
+fn operations_that_overlap_each_count_their_message() {
+    let job = case("overlapping_operations").env("PROFILED_OUTPUT", "run.json,run.trace.json");
+    let (run, sent) = (
+        job.run(),
+        |(peer, messages)| serde_json::json!({"peer": peer, "messages": messages, "bytes": 100 * peer * messages}),
+    );
+    let expected: serde_json::Value =
+        [(1, 2), (2, 2), (3, 2), (4, 1)].into_iter().map(sent).collect();
+    assert_eq!(run.json("run.json")["ranks"][0]["sent"], expected);
+    assert_eq!(run.read("run.trace.json").matches(r#""peer":1"#).count(), 2);
+}
+
+#[test]
 fn filters_leave_sites_out_and_keep_their_children() {
     let filtered = |filter| case("levels").env("PROFILED_FILTER", filter).run();
     filtered("library::*").rows().are(&[("library_solve", 1), ("library_solve/residual", 5)]);

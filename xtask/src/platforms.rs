@@ -21,10 +21,10 @@ pub fn check() -> Result<()> {
     shell.set_var("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", "aarch64-linux-gnu-gcc");
     shell.set_var("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER", emulator.join(" "));
 
-    // The family of loops is arithmetic on a clock of its own, and takes minutes under an emulator.
+    // The two that are skipped are plain arithmetic, and take minutes under an emulator.
     cmd!(
         shell,
-        "{cargo} test --quiet --package profiled --lib --target {arm} -- --skip tests::estimates"
+        "{cargo} test --quiet --package profiled --lib --target {arm} -- --skip tests::estimates --skip tests::profiles"
     )
     .run()?;
     // Those have a clock of their own. These read the real counter.

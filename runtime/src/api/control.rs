@@ -8,11 +8,16 @@ use core::fmt::{self, Display};
 /// ```
 /// let setup = profiled::phase!("setup");
 /// setup.stop();
+/// profiled::phase!(format!("level {}", 2)).stop();
 /// ```
 #[macro_export]
 macro_rules! phase {
     ($name:expr $(,)?) => {
-        $crate::__private::phase(if $crate::__private::IS_ON { &$name } else { "" })
+        if $crate::__private::IS_ON {
+            $crate::__private::phase(&$name)
+        } else {
+            $crate::__private::phase("")
+        }
     };
 }
 

@@ -13,17 +13,17 @@ pub struct Operation {
     pub message: Message,
     /// Only the name tells which way the data goes.
     receives: bool,
-    sent_before: u64,
+    calls_before: u64,
     region: ByHand,
 }
 
 impl Operation {
     #[inline(always)]
     pub fn begin(name: &str) -> Self {
-        let (receives, sent_before) =
-            (is_receive(name), own_lane().map_or(0, |lane| lane.measures.sent.messages()));
+        let (receives, calls_before) =
+            (is_receive(name), own_lane().map_or(0, |lane| lane.measures.sent.calls()));
         let region = ByHand::new(process::enter(&OPERATION, [Value::Text(name)]));
-        Operation { message: Message::default(), receives, sent_before, region }
+        Operation { message: Message::default(), receives, calls_before, region }
     }
 }
 
@@ -44,14 +44,17 @@ impl Drop for Operation {
             self.message.bytes.and_then(|bytes| Some((bytes, lane.sums_of(node)?)))
         {
             MessageBytes::of(sums).add_own(bytes);
-            // Calls inside it, to MPI say, have counted the message already.
-            let is_counted = lane.measures.sent.messages() != self.sent_before;
-            if self.message.peer.is_some() && !self.receives && !is_counted {
-                lane.measures.sent.add(self.message.peer, bytes);
+            if let Some(peer) = self.message.peer.filter(|_| !self.receives) {
+                lane.measures.sent.add_operation(
+                    self.region.serial,
+                    self.calls_before,
+                    peer,
+                    bytes,
+                );
             }
         }
         if self.region.guard.open_node().is_some() {
-            lane.measures.log.describe(self.message);
+            lane.measures.log.describe(self.message, self.region.serial);
         }
     }
 }

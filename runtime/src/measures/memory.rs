@@ -39,7 +39,7 @@ impl Heap {
         Heap(Level::new())
     }
 
-    /// For memory that belongs to no path, such as the profiler's own.
+    /// For memory that belongs to no path, such as a snapshot's.
     pub fn add(&self, bytes: i64) {
         self.0.bytes.fetch_add(bytes, Relaxed);
     }

@@ -47,13 +47,16 @@ pub struct Sent(&'static Link<Tallies>);
 /// What one thread has sent.
 pub struct OwnSent {
     tallies: Link<Tallies>,
-    messages: Cell<u64>,
+    /// How many intercepted calls have sent a message.
+    calls: Cell<u64>,
+    /// The serial and the peer of the latest operation that has.
+    operation: Cell<(u64, u32)>,
     arena: &'static Arena,
 }
 
 impl OwnSent {
     pub fn new(arena: &'static Arena) -> Self {
-        OwnSent { tallies: Link::new(), messages: Cell::new(0), arena }
+        OwnSent { tallies: Link::new(), calls: Cell::new(0), operation: Cell::new((0, 0)), arena }
     }
 
     pub fn shared(&'static self) -> Sent {
@@ -61,13 +64,31 @@ impl OwnSent {
     }
 
     #[inline]
-    pub fn messages(&self) -> u64 {
-        self.messages.get()
+    pub fn calls(&self) -> u64 {
+        self.calls.get()
+    }
+
+    #[cfg(feature = "mpi")]
+    #[inline]
+    pub fn add_call(&self, peer: Option<u32>, bytes: u64) {
+        self.calls.set(self.calls() + 1);
+        self.add(peer, bytes);
+    }
+
+    /// An operation's message may have been counted inside it: by an intercepted call, or by a later
+    /// operation to the same peer.
+    #[inline]
+    pub fn add_operation(&self, serial: u64, calls_before: u64, peer: u32, bytes: u64) {
+        let (latest, its_peer) = self.operation.get();
+        if self.calls() == calls_before && !(latest > serial && its_peer == peer) {
+            self.operation.set((serial, peer));
+            self.add(Some(peer), bytes);
+        }
     }
 
     /// Counts a message in the matrix and the histogram.
     #[inline]
-    pub fn add(&self, peer: Option<u32>, bytes: u64) {
+    fn add(&self, peer: Option<u32>, bytes: u64) {
         let peer = peer.map(|peer| peer as usize).filter(|&peer| peer < MOST_PEERS);
         let needed = peer.map_or(0, |peer| peer + 1);
         let with_room = self.tallies.get().filter(|tallies| tallies.peers.len() >= needed);
@@ -77,7 +98,6 @@ impl OwnSent {
             messages.add(1);
             total.add(bytes);
         }
-        self.messages.set(self.messages() + 1);
     }
 
     #[cold]

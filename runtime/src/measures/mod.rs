@@ -17,7 +17,7 @@ pub use work::DeclaredWork;
 
 use crate::device::Devices;
 use crate::timing::Clock;
-use crate::tree::{Arena, Table};
+use crate::tree::{Arena, SideTable};
 
 /// One thread's measures.
 pub struct OwnMeasures {
@@ -29,7 +29,7 @@ pub struct OwnMeasures {
 }
 
 pub struct Measures {
-    pub sums: Table<Sums>,
+    pub sums: SideTable<Sums>,
     pub heap: HeapShare,
     pub sent: Sent,
     pub device_time: DeviceTime,

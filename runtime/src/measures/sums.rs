@@ -2,7 +2,7 @@
 
 use crate::profile::Measure;
 use crate::shared::{Counter, Link};
-use crate::tree::{Arena, Node, OwnTable, Table};
+use crate::tree::{Arena, Node, OwnSideTable, SideTable};
 use std::marker::PhantomData;
 
 pub struct Sums {
@@ -54,14 +54,14 @@ impl Adder<'_> {
     }
 }
 
-pub struct OwnSums(OwnTable<Sums>);
+pub struct OwnSums(OwnSideTable<Sums>);
 
 impl OwnSums {
     pub fn new(arena: &'static Arena) -> Self {
-        OwnSums(OwnTable::new(arena))
+        OwnSums(OwnSideTable::new(arena))
     }
 
-    pub fn shared(&'static self) -> Table<Sums> {
+    pub fn shared(&'static self) -> SideTable<Sums> {
         self.0.shared()
     }
 

@@ -4,7 +4,7 @@
 use crate::profile::Message;
 use crate::shared::{Counter, Link};
 use crate::sorting::median;
-use crate::tree::{Arena, Cycles, Node, OwnTable};
+use crate::tree::{Arena, Cycles, Node, OwnNode, OwnSideTable};
 use std::cell::Cell;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -137,10 +137,10 @@ impl Log {
 
 pub struct OwnLog {
     records: Link<Records>,
-    /// The details of the call that is about to end.
-    message: Cell<[u64; 2]>,
+    /// The details of a call that is about to end, with its serial.
+    message: Cell<([u64; 2], u64)>,
     /// When a node's call last went on after it had been suspended.
-    resumed_at: OwnTable<Cell<Cycles>>,
+    resumed_at: OwnSideTable<Cell<Cycles>>,
     arena: &'static Arena,
 }
 
@@ -148,8 +148,8 @@ impl OwnLog {
     pub fn new(arena: &'static Arena) -> Self {
         OwnLog {
             records: Link::new(),
-            message: Cell::new([0; 2]),
-            resumed_at: OwnTable::new(arena),
+            message: Cell::default(),
+            resumed_at: OwnSideTable::new(arena),
             arena,
         }
     }
@@ -174,11 +174,12 @@ impl OwnLog {
         }));
     }
 
-    /// Gives the details of the call that is about to end.
+    /// Gives the details of a call that is about to end. Only one that is ended by hand has a serial,
+    /// which tells it from the later calls that its end moves.
     #[inline]
-    pub fn describe(&self, message: Message) {
+    pub fn describe(&self, message: Message, serial: u64) {
         if self.is_on() {
-            self.message.set(pack(message));
+            self.message.set((pack(message), serial));
         }
     }
 
@@ -192,11 +193,12 @@ impl OwnLog {
 
     /// Logs the part of `node`'s call that has just ended, `length` after the call began.
     #[inline(never)]
-    pub fn add(&self, node: &'static Node, length: Cycles, is_paused: bool) {
+    pub fn add(&self, node: &'static OwnNode, length: Cycles, is_paused: bool) {
         let Some(records) = self.records.get() else { return };
         let start = self.resumed_at.get(node).map_or(0, Cell::take).max(node.began());
-        let (length, message) =
-            ((node.began() + length).saturating_sub(start), self.message.take());
+        let length = (node.began() + length).saturating_sub(start);
+        let is_described = self.message.get().1 == node.serial.get();
+        let message = if is_described { self.message.take().0 } else { [0; 2] };
         if length <= records.too_short.get() {
             return records.left_out.add(u64::from(!is_paused));
         }

@@ -6,8 +6,8 @@
 //! not swallow the calls after it. So a continuation is *confirmed*, and gets a row of its own, only
 //! once a call in it has been ended by its guard, or has moved on again.
 
-use crate::shared::Link;
-use crate::tree::{Arena, Node, OwnTable, Role, Table};
+use crate::shared::{Counter, Link};
+use crate::tree::{Arena, Node, OwnSideTable, Role, SideTable};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -17,10 +17,12 @@ struct Move {
     is_confirmed: AtomicBool,
     /// For a node in which moved calls began: where the latest one went.
     went_to: Link<Node>,
+    /// And how many there have been.
+    calls: Counter,
 }
 
 pub struct Moves {
-    table: Table<Move>,
+    table: SideTable<Move>,
     cut_short: &'static Link<Node>,
 }
 
@@ -29,8 +31,10 @@ impl Moves {
         self.table.get(node)?.began_in.get()
     }
 
-    pub fn went_to(&self, node: &Node) -> Option<&'static Node> {
-        self.table.get(node)?.went_to.get()
+    /// With the share of the node's calls that have moved.
+    pub fn went_to(&self, node: &Node) -> Option<(&'static Node, f64)> {
+        let own = self.table.get(node)?;
+        Some((own.went_to.get()?, own.calls.get() as f64 / (own.calls.get() + node.calls()) as f64))
     }
 
     pub fn is_confirmed(&self, node: &Node) -> bool {
@@ -44,13 +48,13 @@ impl Moves {
 }
 
 pub struct OwnMoves {
-    table: OwnTable<Move>,
+    table: OwnSideTable<Move>,
     cut_short: Link<Node>,
 }
 
 impl OwnMoves {
     pub fn new(arena: &'static Arena) -> Self {
-        OwnMoves { table: OwnTable::new(arena), cut_short: Link::new() }
+        OwnMoves { table: OwnSideTable::new(arena), cut_short: Link::new() }
     }
 
     pub fn shared(&'static self) -> Moves {
@@ -58,8 +62,12 @@ impl OwnMoves {
     }
 
     fn of(&self, node: &Node) -> &'static Move {
-        let empty =
-            || Move { began_in: Link::new(), is_confirmed: false.into(), went_to: Link::new() };
+        let empty = || Move {
+            began_in: Link::new(),
+            is_confirmed: false.into(),
+            went_to: Link::new(),
+            calls: Counter::new(),
+        };
         self.table.get_or_make(node, empty)
     }
 
@@ -68,7 +76,8 @@ impl OwnMoves {
         self.table.get(node).and_then(|own| own.began_in.get()).unwrap_or(node)
     }
 
-    pub fn note_move(&self, began_in: &'static Node, continuation: &'static Node) {
+    pub fn note_move(&self, began_in: &'static Node, earlier: &Node, continuation: &'static Node) {
+        self.of(began_in).calls.add(std::ptr::eq(began_in, earlier).into());
         self.of(continuation).began_in.set(began_in);
         self.of(began_in).went_to.set(continuation);
     }

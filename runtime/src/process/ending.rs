@@ -64,7 +64,8 @@ pub fn save(occasion: Occasion) {
             PROCESS.recorder.devices.explain_if_unused();
         }
         if let Some(profile) = profile(occasion) {
-            unrecorded(|| outputs::write(&profile, settings, PROCESS.rank(), is_last));
+            // It is also freed as the profiler's own.
+            unrecorded(|| outputs::write(&{ profile }, settings, PROCESS.rank(), is_last));
         }
     });
 }

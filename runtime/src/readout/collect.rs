@@ -4,7 +4,7 @@ use super::fit::{Fit, fit};
 use super::ledger::{Ledger, Reading};
 use super::rows::Rows;
 use super::waiting::{Visit, Waiting};
-use crate::profile::{Join, Kind, Measure, RowId, Spread, Stats, Sum};
+use crate::profile::{Join, Kind, Measure, RowId, Spread, Stats, Sum, Work};
 use crate::region::Lane;
 use crate::timing::{BLUR, Sampling};
 use crate::tree::{Arrival, Cycles, Node, Role};
@@ -79,15 +79,8 @@ fn collect_lane(
         let Some(row) = node_rows[index] else { continue };
         let (reading, total_ns) = (&readings[index], rows.ns(fits[index].total as Cycles));
         let mut stats = measures(rows, lane, node, reading);
-        let went_to =
-            lane.moves.went_to(node).filter(|&later| node.calls() == 0 && rows.is_shown(later));
-        // Work is declared where a call begins, and belongs where the call is counted.
-        if let Some(later) = went_to.and_then(|later| rows.row_of(later)) {
-            let (work, message_bytes) =
-                (std::mem::take(&mut stats.work), stats.message_bytes.take());
-            let declared =
-                Stats { work, message_bytes, unit: stats.unit.clone(), ..Stats::default() };
-            by_row.entry(later).or_default().merge(&declared, Join::InTurn);
+        if let Some((later, work)) = moved_work(rows, lane, node, &mut stats) {
+            by_row.entry(later).or_default().merge(&work, Join::InTurn);
         }
         if let Role::Anchor { origin, .. } = node.role {
             if origin.site.kind == Kind::Thread && total_ns > 0 {
@@ -114,6 +107,31 @@ fn collect_lane(
 fn is_guest(node: &Node) -> bool {
     let Some(anchor) = node.parent else { return false };
     matches!(anchor.role, Role::Anchor { origin, .. } if origin.path != anchor.parent.map_or(0, |above| above.path))
+}
+
+/// Work is declared where a call begins, and belongs where the call is counted. So a node gives up
+/// the share of it that it has given up of its calls.
+fn moved_work(
+    rows: &mut Rows,
+    lane: &Lane,
+    node: &Node,
+    stats: &mut Stats,
+) -> Option<(RowId, Stats)> {
+    let (later, share) = lane.moves.went_to(node).filter(|&(later, _)| rows.is_shown(later))?;
+    let take = |sum: &mut Option<Sum>| {
+        let (all, part) = ((*sum)?, ((*sum)? as f64 * share).round() as Sum);
+        *sum = (share < 1.0).then(|| all - part.min(all));
+        Some(all - sum.unwrap_or(0))
+    };
+    let Stats { work: Work { items, bytes, flops }, message_bytes, unit, .. } = stats;
+    let [items, bytes, flops, message_bytes] = [items, bytes, flops, message_bytes].map(take);
+    let moved = Stats {
+        work: Work { items, bytes, flops },
+        message_bytes,
+        unit: unit.clone(),
+        ..Stats::default()
+    };
+    Some((rows.row_of(later)?, moved))
 }
 
 fn measures(rows: &Rows, lane: &Lane, node: &Node, reading: &Reading) -> Stats {
@@ -163,7 +181,7 @@ fn add_calls_and_times(
     stats.cost_ns = ((on_counter * COUNTER_COST + on_tick * TICK_COST) * reading_ns) as Sum;
     stats.error_ns = lane.timer.estimates.get(node).filter(|_| on_tick > 0.0).map(|estimate| {
         let tick = clock.machine.tick_ns().unwrap_or(0) as f64 / rows.ns_per_cycle;
-        let error = estimate.read(node).0.error_of_part(reading.ticked, tick as Cycles);
+        let error = estimate.read(node).error_of_part(reading.ticked, tick as Cycles);
         Sum::from(rows.ns(error)) + (on_counter * BLUR * reading_ns) as Sum
     });
 }

@@ -19,10 +19,16 @@ pub struct Reading {
 impl Reading {
     #[inline]
     fn combine(&mut self, other: &Reading, with: impl Fn(u64, u64) -> u64) {
-        let (own, theirs) = (&mut self.ticked, other.ticked);
-        let figures = [&mut self.calls, &mut self.cycles, &mut own.calls, &mut own.error];
+        let figures = [
+            &mut self.calls,
+            &mut self.cycles,
+            &mut self.ticked.calls,
+            &mut self.ticked.cycles,
+            &mut self.ticked.error,
+        ];
+        let Reading { calls, cycles, ticked, .. } = *other;
         for (figure, other) in
-            figures.into_iter().zip([other.calls, other.cycles, theirs.calls, theirs.error])
+            figures.into_iter().zip([calls, cycles, ticked.calls, ticked.cycles, ticked.error])
         {
             *figure = with(*figure, other);
         }
@@ -40,7 +46,9 @@ impl Reading {
 
     /// A difference with what fell below zero taken as zero: an estimate may be revised down.
     pub fn at_least_zero(mut self) -> Reading {
-        for figure in [&mut self.calls, &mut self.cycles, &mut self.ticked.error] {
+        for figure in
+            [&mut self.calls, &mut self.cycles, &mut self.ticked.cycles, &mut self.ticked.error]
+        {
             *figure = (*figure as i64).max(0) as u64;
         }
         self
@@ -124,10 +132,9 @@ pub fn read_into<T>(
         let unnoticed = lane.timer.unnoticed(current);
         let (mut estimates, mut sums) = (lane.timer.estimates.slots(), lane.measures.sums.slots());
         for (index, node) in lane.tree.nodes().enumerate() {
-            let (ticked, ticked_cycles) =
-                estimates.next().flatten().map(|own| own.read(node)).unwrap_or_default();
+            let ticked = estimates.next().flatten().map(|own| own.read(node)).unwrap_or_default();
             let measures = sums.next().flatten().map(|own| own.read()).unwrap_or_default();
-            let mut cycles = node.cycles(now) + ticked_cycles;
+            let mut cycles = node.cycles(now) + ticked.cycles;
             if unnoticed > 0
                 && lane.timer.ticked_frames(current).any(|frame| std::ptr::eq(frame, node))
             {

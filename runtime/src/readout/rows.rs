@@ -1,6 +1,6 @@
 //! Finds the row of the profile at which a node of any lane stands.
 
-use crate::profile::{self, Identity, Key, Label, Profile, RowId, SiteId, Tree, TreeBuilder};
+use crate::profile::{self, Fold, Identity, Key, Label, Profile, RowId, SiteId, Tree, TreeBuilder};
 use crate::region::Recorder;
 use crate::site::{self, Name, Site, Status};
 use crate::tree::{Cycles, Node, Role};
@@ -25,15 +25,24 @@ fn is_continued(node: &Node) -> bool {
 }
 
 impl Rows {
-    /// A moved call that is still open has a row, as its guard may yet end it. But when the program
-    /// `has_returned`, moved calls with no other region around them were forgotten.
+    /// A moved call that is still open has a row, as its guard may yet end it. But it was forgotten
+    /// if the same site has left another open, as in a loop, or if the program `has_returned` and
+    /// has only moved calls open.
     pub fn new(recorder: &'static Recorder, rank: u32, has_returned: bool) -> Self {
         let mut shown_continuations = HashSet::new();
         for lane in recorder.lanes() {
             let are_forgotten = has_returned && lane.tree.current().frames().all(is_continued);
-            for node in lane.tree.nodes().filter(|node| is_continued(node)) {
-                let is_open = node.is_running() || node.is_suspended();
-                if lane.moves.is_confirmed(node) || (is_open && !are_forgotten) {
+            let moved = || lane.tree.nodes().filter(|node| is_continued(node));
+            let is_in_doubt = |node: &&Node| {
+                (node.is_running() || node.is_suspended()) && !lane.moves.is_confirmed(node)
+            };
+            let in_doubt: Vec<&Node> = moved().filter(is_in_doubt).collect();
+            for node in moved() {
+                let is_alone =
+                    || in_doubt.iter().filter(|other| ptr::eq(other.site, node.site)).count() == 1;
+                if lane.moves.is_confirmed(node)
+                    || (is_in_doubt(&node) && is_alone() && !are_forgotten)
+                {
                     shown_continuations.insert(ptr::from_ref(node));
                 }
             }
@@ -105,7 +114,10 @@ impl Rows {
             .iter()
             .zip(node.labels)
             .map(|(name, value)| Label { name: name.to_string(), value: value.to_string() });
-        let fold = if let Role::Folded(fold) = node.role { Some(fold) } else { None };
+        let fold = match node.role {
+            Role::Folded(fold) => Some(fold),
+            _ => (node.labels.len() < source.labels.len()).then_some(Fold::Labels),
+        };
         self.tree.row(Key { parent, site, labels: labels.collect(), fold })
     }
 

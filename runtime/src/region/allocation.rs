@@ -2,7 +2,7 @@
 
 use super::first_call::{holder, known_holder};
 use super::lane::{OwnLane, Recorder};
-use super::this_thread::{Busy, own_lane};
+use super::this_thread::{Busy, add_own_bytes, is_busy, own_lane};
 use super::thread_life::{attach, take_lane};
 use crate::tree::Node;
 
@@ -23,7 +23,8 @@ fn count(lane: &OwnLane, node: &'static Node, size: usize, replaces: usize) {
 #[inline(never)]
 fn allocated_outside_regions(recorder: &'static Recorder, size: usize, replaces: usize) {
     let Some(mut busy) = Busy::new() else {
-        return recorder.heap.add(size as i64 - replaces as i64);
+        add_own_bytes(size as i64 - replaces as i64);
+        return;
     };
     let lane = take_lane(&mut busy, recorder);
     let node = match rayon_core::current_thread_index() {
@@ -37,6 +38,15 @@ fn allocated_outside_regions(recorder: &'static Recorder, size: usize, replaces:
 pub fn freed(recorder: &Recorder, size: usize) {
     match own_lane() {
         Some(lane) => lane.measures.heap.freed(size),
+        None if is_busy() => _ = add_own_bytes(-(size as i64)),
         None => recorder.heap.add(-(size as i64)),
     }
+}
+
+/// The profiler's own memory is no part of the heap. But what `make` returns becomes the program's,
+/// which will free it.
+pub fn for_the_program<T>(recorder: &Recorder, make: impl FnOnce() -> T) -> T {
+    let (before, made) = (add_own_bytes(0), make());
+    recorder.heap.add(add_own_bytes(0) - before);
+    made
 }

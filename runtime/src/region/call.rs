@@ -78,6 +78,7 @@ pub fn close(lane: &OwnLane, node: &'static OwnNode) -> Progress {
         }
         Progress::Timed(stop(lane, node))
     } else {
+        lane.timer.end_on_tick(node, None);
         lane.timer.notice_ticks(node);
         Progress::Ticked
     };

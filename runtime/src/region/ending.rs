@@ -7,6 +7,7 @@
 use super::call;
 use super::lane::OwnLane;
 use crate::parents::{CallId, Switch};
+use crate::profile::Fold;
 use crate::site::Scope;
 use crate::timing::Progress;
 use crate::tree::{MAX_DEPTH, Node, OwnNode, Role};
@@ -64,12 +65,14 @@ fn move_here(lane: &OwnLane, earlier: &OwnNode, began_in: &'static Node, progres
         call::close(lane, current);
     }
     let parent = lane.tree.current();
-    if parent.depth >= MAX_DEPTH || !matches!(began_in.role, Role::Region) {
+    if parent.depth >= MAX_DEPTH
+        || !matches!(began_in.role, Role::Region | Role::Folded(Fold::Labels))
+    {
         return;
     }
     let node = lane.tree.continuation(parent, began_in);
     lane.moves.confirm(earlier);
-    lane.moves.note_move(began_in, node);
+    lane.moves.note_move(began_in, earlier, node);
     earlier.hand_call_to(node);
     // A continuation has too few calls to turn hot.
     let so_far = if let Progress::Timed(so_far) = progress { so_far } else { 0 };

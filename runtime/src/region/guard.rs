@@ -194,9 +194,10 @@ extern "C" fn end_in_general(lane: &OwnLane, tagged: Tagged, serial: u64, is_cur
     let samples = [(Exit::PlainSample, Sampling::Plain), (Exit::FencedSample, Sampling::Fenced)];
     let sample = samples.into_iter().find(|&(exit, _)| tagged == Tagged::new(node, exit));
     if is_current && tagged != Tagged::new(node, Exit::General) {
-        let ended = sample.map(|(_, sampling)| lane.timer.clock.sample(sampling));
+        sample.inspect(|&(_, sampling)| {
+            lane.timer.end_on_tick(node, Some(lane.timer.clock.sample(sampling)))
+        });
         call::close(lane, node);
-        ended.inspect(|&ended| lane.timer.add_sample(node, ended));
     } else if let Some((_busy, began_in)) = Busy::new().zip(tagged.node()) {
         ending::end(lane, CallId { began_in, serial: (serial != 0).then_some(serial) });
     }
@@ -215,7 +216,8 @@ impl Drop for Guard {
 /// A region that the program ends, perhaps out of order and perhaps never.
 pub struct ByHand {
     pub(crate) guard: ManuallyDrop<Guard>,
-    serial: u64,
+    /// It is higher for a region that began later.
+    pub(crate) serial: u64,
 }
 
 impl ByHand {

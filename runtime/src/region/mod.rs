@@ -14,7 +14,7 @@ mod task;
 mod this_thread;
 mod thread_life;
 
-pub use allocation::{allocated, freed};
+pub use allocation::{allocated, for_the_program, freed};
 pub use context::{Place, Switched};
 pub use first_call::{holder, known_holder, open_first};
 pub use guard::{ByHand, Guard};

@@ -8,12 +8,14 @@ struct ThisThread {
     lane: Cell<Option<&'static OwnLane>>,
     is_busy: Cell<bool>,
     has_ended: Cell<bool>,
+    /// What the thread has allocated while busy, less what it has freed then.
+    own_bytes: Cell<i64>,
 }
 
 thread_local! {
     // It has no destructor, so it can be read at any time in a thread's life.
     static THIS: ThisThread = const {
-        ThisThread { lane: Cell::new(None), is_busy: Cell::new(false), has_ended: Cell::new(false) }
+        ThisThread { lane: Cell::new(None), is_busy: Cell::new(false), has_ended: Cell::new(false), own_bytes: Cell::new(0) }
     };
 }
 
@@ -24,6 +26,14 @@ pub fn own_lane() -> Option<&'static OwnLane> {
 
 pub fn is_busy() -> bool {
     THIS.with(|this| this.is_busy.get())
+}
+
+/// Returns the sum.
+pub(super) fn add_own_bytes(bytes: i64) -> i64 {
+    THIS.with(|this| {
+        this.own_bytes.set(this.own_bytes.get() + bytes);
+        this.own_bytes.get()
+    })
 }
 
 /// This thread is inside the profiler. Annotated code that runs meanwhile, in the allocator or in

@@ -1,8 +1,9 @@
 //! Which clock times a path, and what the tick must not miss.
 
-use super::rig::{Rig, TICK_NS, block, on_rig};
+use super::rig::{Rig, TICK_NS, block, on_rig, site};
 use crate::profile::Stats;
-use crate::site::Site;
+use crate::region::ByHand;
+use crate::site::{Scope, Site};
 use crate::timing::TRIAL_CALLS;
 
 /// Runs `program`, which returns the true calls and time of its site, and checks the report.
@@ -108,6 +109,41 @@ fn nor_does_one_long_call_in_each_frame_of_such_a_loop() {
             (50 * 20_001, 50 * 1_040_000)
         });
     }
+}
+
+#[test]
+fn calls_that_grow_in_step_with_the_tick_are_noticed_also_if_they_end_out_of_order() {
+    for is_handed_over in [false, true] {
+        on_rig(|rig| {
+            let [hot, next] = ["hot", "next"].map(|name| site(name, Scope::Hand, &[]));
+            let call = |ns| {
+                let mut timer = ByHand::new(rig.enter(hot, &[]));
+                rig.clocks.advance(ns);
+                is_handed_over.then(|| timer = ByHand::new(rig.enter(next, &[])));
+            };
+            (0..300_000).for_each(|_| call(40));
+            for _ in 0..300 {
+                rig.clocks.set(rig.clocks.counter().next_multiple_of(TICK_NS) + 100_000);
+                call(1_000_000);
+            }
+            let row = &rig.rows()["test/hot"];
+            assert!(
+                row.total_ns.abs_diff(312_000_000) <= row.error_ns.unwrap().min(15_000_000),
+                "{row:?}"
+            );
+        });
+    }
+}
+
+#[test]
+fn the_error_after_a_reset_follows_the_time_since_then() {
+    on_rig(|rig| {
+        let hot = block("hot");
+        scattered(rig, hot, 5_000_000, 1);
+        rig.history().reset();
+        let (_, ns) = scattered(rig, hot, 200_000, 320);
+        assert!(rig.rows()["test/hot"].error_ns.unwrap() as f64 > 0.4 * highest_error(ns, TICK_NS));
+    });
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod clocks;
 mod estimates;
 mod model;
+mod moved_calls;
 mod profiles;
 mod puppet;
 mod random_programs;

@@ -166,11 +166,17 @@ impl Thread {
         self.sums = self.open_calls().map(|call| (call.trail.clone(), (1, 0))).collect();
     }
 
-    /// A moved call has a row only if it is open or confirmed. Otherwise it was forgotten.
+    /// A moved call has a row if it is confirmed, or is the one of its site that is open and is not.
     fn has_row(&self, trail: &[Step]) -> bool {
-        !matches!(trail.last(), Some(Step::Moved(_)))
-            || self.confirmed.contains(trail)
-            || self.open_calls().any(|call| call.trail == trail)
+        let Some(Step::Moved(name)) = trail.last() else { return true };
+        let site = |name: &str| name.split('[').next().map(str::to_owned);
+        let is_in_doubt = |call: &&OpenCall| {
+            call.trail != call.began_in
+                && !self.confirmed.contains(&call.trail)
+                && site(&call.name) == site(name)
+        };
+        self.confirmed.contains(trail)
+            || self.open_calls().filter(is_in_doubt).map(|call| &call.trail).eq([trail])
     }
 
     fn row(&self, trail: &[Step]) -> String {

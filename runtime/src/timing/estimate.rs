@@ -62,11 +62,21 @@ pub struct Stretch {
     /// The further ticks in such calls, which are the rest of their time.
     overrun: f64,
     samples: [Samples; 2],
+    /// What may have been missed after the calls grew.
+    missed: f64,
 }
 
 impl Stretch {
     pub fn new(tick: f64, blur: f64) -> Self {
-        Stretch { tick, blur, calls: 0.0, hits: 0.0, overrun: 0.0, samples: Default::default() }
+        Stretch {
+            tick,
+            blur,
+            calls: 0.0,
+            hits: 0.0,
+            overrun: 0.0,
+            samples: Default::default(),
+            missed: 0.0,
+        }
     }
 
     pub fn calls(&self) -> f64 {
@@ -94,6 +104,10 @@ impl Stretch {
         }
     }
 
+    pub fn give_up(&mut self, missed: f64) {
+        self.missed = missed;
+    }
+
     fn band(&self) -> Option<Band> {
         let [(plain, plain_chance), (fenced, fenced_chance)] =
             [self.samples[0].mean()?, self.samples[1].mean()?];
@@ -113,10 +127,11 @@ impl Stretch {
 
     /// Whether the ticks and the samples can both be right.
     pub fn is_consistent(&self) -> bool {
-        self.band().is_none_or(|band| {
-            let chance = DEVIATIONS * self.deviation(Some(&band));
-            (band.least - chance..=band.most + chance).contains(&self.hits)
-        })
+        self.missed == 0.0
+            && self.band().is_none_or(|band| {
+                let chance = DEVIATIONS * self.deviation(Some(&band));
+                (band.least - chance..=band.most + chance).contains(&self.hits)
+            })
     }
 
     /// `hidden` is what the tick may have missed because of the path's [rhythm](super::rhythm).
@@ -133,7 +148,7 @@ impl Stretch {
             let pull = apart * deviation.powi(2) / (deviation.powi(2) + spread.powi(2));
             (self.hits + pull, pull)
         });
-        let error = apart.abs() + DEVIATIONS * deviation + hidden;
+        let error = apart.abs() + DEVIATIONS * deviation + hidden + self.missed;
         Estimate { ns: ns + self.overrun, error }
     }
 }

@@ -26,6 +26,11 @@ const TOLERATED_ERROR: f64 = 0.1;
 /// with both of them.
 pub const BLUR: f64 = 2.0;
 
+/// A hot path is also looked at when it is first called after this many ticks without a look.
+const MOST_TICKS_PER_LOOK: f64 = 4.0;
+/// If every call of a sample takes this long, the calls have grown, whatever the ticks say.
+const GROWN_NS: f64 = 10.0 * TINY_NS;
+
 /// How one call is timed.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -54,7 +59,23 @@ struct Sample {
     /// How many calls it stands for.
     weight: u64,
     calls_left: u8,
+    /// Whether one of them has begun and not ended.
+    is_open: bool,
     cycles: Cycles,
+    shortest: Cycles,
+}
+
+impl Sample {
+    fn new(sampling: Sampling, weight: u64, calls: u8) -> Self {
+        Sample {
+            sampling,
+            weight,
+            calls_left: calls,
+            is_open: false,
+            cycles: 0,
+            shortest: Cycles::MAX,
+        }
+    }
 }
 
 pub struct FrequentPath {
@@ -89,7 +110,7 @@ impl FrequentPath {
             calls_per_look: CALLS_PER_LOOK,
             coarse_ns: 0,
             preemptions: 0,
-            sample: Sample { sampling: Sampling::Plain, weight: 0, calls_left: 0, cycles: 0 },
+            sample: Sample::new(Sampling::Plain, 0, 0),
             random: u64::from(node.index).wrapping_mul(crate::site::SPREAD) | 1,
             past: Estimate::default(),
             ticked_calls: 0,
@@ -115,13 +136,19 @@ impl FrequentPath {
     }
 
     /// The mode of the next call, if that belongs to a sample that is under way.
-    pub fn sampling(&self) -> Option<Mode> {
-        (self.sample.calls_left > 0).then_some(Mode::Sample(self.sample.sampling))
+    pub fn sample_next_call(&mut self) -> Option<Mode> {
+        self.sample.is_open = self.sample.calls_left > 0;
+        self.sample.is_open.then_some(Mode::Sample(self.sample.sampling))
     }
 
-    /// Looks at the path between two of its calls, and returns the mode of the next.
-    pub fn look(&mut self, clock: &'static Clock, node: &OwnNode) -> Mode {
-        let weight = self.calls_per_look;
+    pub fn is_overdue(&self, coarse_ns: u64) -> bool {
+        coarse_ns.saturating_sub(self.coarse_ns) as f64 >= MOST_TICKS_PER_LOOK * self.tick_ns
+    }
+
+    /// Looks at the path between two of its calls. If it is hot, a sample begins.
+    pub fn look(&mut self, clock: &'static Clock, node: &OwnNode, is_due: bool) {
+        // An overdue look comes at the start of a burst, whose first calls may be like no others.
+        let weight = if is_due { node.calls().saturating_sub(self.latest_look.calls) } else { 1 };
         self.follow_rhythm(clock, node);
         self.count_calls(node);
         let watch = Milestone { calls: node.calls(), cycles: node.cycles(0) };
@@ -137,14 +164,12 @@ impl FrequentPath {
         }
         if let Stage::Trial(began) = self.stage {
             let until = self.next_look(node).min(began.calls + TRIAL_CALLS);
-            node.set_shortcut(Shortcut::Timed { until });
-            return Mode::Counter;
+            return node.set_shortcut(Shortcut::Timed { until });
         }
         let is_plain = self.sample.sampling == Sampling::Plain;
         let sampling = if is_plain { Sampling::Fenced } else { Sampling::Plain };
-        self.sample = Sample { sampling, weight, calls_left: CALLS_PER_SAMPLE, cycles: 0 };
+        self.sample = Sample::new(sampling, weight, CALLS_PER_SAMPLE);
         node.set_shortcut(Shortcut::Counted { until: 0 });
-        Mode::Sample(sampling)
     }
 
     fn follow_rhythm(&mut self, clock: &Clock, node: &OwnNode) {
@@ -201,18 +226,29 @@ impl FrequentPath {
         node.calls() + self.calls_per_look / 2 + self.random % self.calls_per_look
     }
 
-    /// A call of the sample that is under way has ended.
-    pub fn add_sampled_call(&mut self, clock: &Clock, node: &OwnNode, length: Cycles) {
-        let Some(calls_left) = self.sample.calls_left.checked_sub(1) else { return };
-        // Like a hit, a sample tells of a call's time up to one tick.
-        self.sample.cycles += length.min((self.tick_ns / self.ns_per_cycle) as Cycles);
-        self.sample.calls_left = calls_left;
-        if let (Stage::Hot(stretch), 0) = (&mut self.stage, calls_left) {
-            let Sample { sampling, weight, cycles, .. } = self.sample;
-            let mean = cycles as f64 * self.ns_per_cycle / f64::from(CALLS_PER_SAMPLE);
-            stretch.add_sample(sampling, weight as f64, mean - clock.reading_ns(sampling));
-            node.set_shortcut(Shortcut::Counted { until: self.next_look(node) });
+    /// A call on the tick has ended. If it was sampled, `length` is asked for its time.
+    pub fn end_call(&mut self, clock: &Clock, node: &OwnNode, length: impl FnOnce() -> Cycles) {
+        if !std::mem::take(&mut self.sample.is_open) {
+            return;
         }
+        let (sample, length) = (&mut self.sample, length());
+        node.note_length(length);
+        // Like a hit, a sample tells of a call's time up to one tick.
+        sample.cycles += length.min((self.tick_ns / self.ns_per_cycle) as Cycles);
+        (sample.calls_left, sample.shortest) = (sample.calls_left - 1, sample.shortest.min(length));
+        let (Stage::Hot(stretch), 0) = (&mut self.stage, sample.calls_left) else { return };
+        if sample.shortest as f64 * self.ns_per_cycle > GROWN_NS {
+            // The ticks may have missed these calls, and all since the look before.
+            let sampled_ns = sample.cycles as f64 * self.ns_per_cycle;
+            return stretch.give_up(sampled_ns + MOST_TICKS_PER_LOOK * self.tick_ns);
+        }
+        let mean = sample.cycles as f64 * self.ns_per_cycle / f64::from(CALLS_PER_SAMPLE);
+        stretch.add_sample(
+            sample.sampling,
+            sample.weight as f64,
+            mean - clock.reading_ns(sample.sampling),
+        );
+        node.set_shortcut(Shortcut::Counted { until: self.next_look(node) });
     }
 
     /// The coarse clock has moved by `ns` during the open call.

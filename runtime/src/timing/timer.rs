@@ -4,7 +4,7 @@ use super::clock::{Clock, NO_MARK, Sampling};
 use super::estimate::DEVIATIONS;
 use super::hot::{CALLS_PER_LOOK, FrequentPath, Mode};
 use crate::shared::Counter;
-use crate::tree::{Arena, Cycles, Node, OwnNode, OwnTable, Shortcut, Table};
+use crate::tree::{Arena, Cycles, Node, OwnNode, OwnSideTable, Shortcut, SideTable};
 use std::cell::{Cell, RefCell};
 
 /// How far a call has got, and on which clock.
@@ -14,19 +14,21 @@ pub enum Progress {
     Ticked,
 }
 
-/// How many of a node's calls were timed by the tick, and how far off their time may be.
+/// How many of a node's calls were timed by the tick, their time, and how far off that may be.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Ticked {
     pub calls: u64,
+    pub cycles: Cycles,
     pub error: Cycles,
 }
 
 impl Ticked {
-    /// The error for a part of the run, given the figures of that part. An error grows as the root
-    /// of the calls, so a part has more than its share, and never less than a few ticks.
+    /// The error for a part of the run, given the figures of that part. It is the most of what the
+    /// part added, of its share of the whole, and of what chance gives the ticks in it.
     pub fn error_of_part(self, part: Ticked, tick: Cycles) -> Cycles {
         let share = self.error as f64 * (part.calls as f64 / self.calls.max(1) as f64).sqrt();
-        part.error.max(share.max(DEVIATIONS * tick as f64) as Cycles)
+        let chance = DEVIATIONS * (tick as f64 * (part.cycles + tick) as f64).sqrt();
+        part.error.max(share.max(chance) as Cycles)
     }
 }
 
@@ -41,25 +43,25 @@ pub struct Published {
 }
 
 impl Published {
-    /// With the time that those calls add to the stopwatch's.
     #[inline]
-    pub fn read(&self, node: &Node) -> (Ticked, Cycles) {
+    pub fn read(&self, node: &Node) -> Ticked {
         let later = self
             .hot_from
             .get()
             .checked_sub(1)
             .map_or(0, |counted| node.calls().saturating_sub(counted));
-        (
-            Ticked { calls: self.ticked_calls.get() + later, error: self.error.get() },
-            self.cycles.get(),
-        )
+        Ticked {
+            calls: self.ticked_calls.get() + later,
+            cycles: self.cycles.get(),
+            error: self.error.get(),
+        }
     }
 }
 
 pub struct Timer {
     clock: &'static Clock,
     seen_coarse_ns: &'static Counter,
-    pub estimates: Table<Published>,
+    pub estimates: SideTable<Published>,
 }
 
 impl Timer {
@@ -74,7 +76,7 @@ impl Timer {
     }
 
     pub fn ticked_calls(&self, node: &Node) -> u64 {
-        self.estimates.get(node).map_or(0, |own| own.read(node).0.calls)
+        self.estimates.get(node).map_or(0, |own| own.read(node).calls)
     }
 
     /// A thread that is stuck in a hot region has not yet noticed the ticks that went by.
@@ -94,13 +96,13 @@ pub struct OwnTimer {
     seen_mark: Cell<u64>,
     seen_coarse_ns: Counter,
     /// Each is borrowed with `try`, since a signal handler may open regions at any time.
-    paths: OwnTable<RefCell<FrequentPath>>,
-    estimates: OwnTable<Published>,
+    paths: OwnSideTable<RefCell<FrequentPath>>,
+    estimates: OwnSideTable<Published>,
 }
 
 impl OwnTimer {
     pub fn new(arena: &'static Arena, clock: &'static Clock) -> Self {
-        let (paths, estimates) = (OwnTable::new(arena), OwnTable::new(arena));
+        let (paths, estimates) = (OwnSideTable::new(arena), OwnSideTable::new(arena));
         let (seen_mark, seen_coarse_ns) = (Cell::new(!NO_MARK), Counter::new());
         OwnTimer { clock, seen_mark, seen_coarse_ns, paths, estimates }
     }
@@ -122,27 +124,37 @@ impl OwnTimer {
         match node.shortcut() {
             // The call is not counted, so no estimate would cover what it takes after the pause.
             _ if self.clock.is_paused() => Mode::Counter,
-            Shortcut::Timed { until } if is_due(until) => self.look(node).unwrap_or(Mode::Counter),
-            Shortcut::Counted { until } if is_due(until) => self.look(node).unwrap_or(Mode::Tick),
+            Shortcut::Timed { until } if is_due(until) => {
+                self.look(node, true).unwrap_or(Mode::Counter)
+            }
+            Shortcut::Counted { until } if is_due(until) || self.is_overdue(node) => {
+                self.look(node, is_due(until)).unwrap_or(Mode::Tick)
+            }
             Shortcut::Counted { .. } => Mode::Tick,
             Shortcut::Timed { .. } | Shortcut::None => Mode::Counter,
         }
     }
 
     #[inline(never)]
-    fn look(&self, node: &'static OwnNode) -> Option<Mode> {
+    fn look(&self, node: &'static OwnNode, is_due: bool) -> Option<Mode> {
         let path = self.paths.get(node).or_else(|| {
             node.set_shortcut(Self::first_shortcut(false));
             let path = FrequentPath::new(self.clock, self.clock.machine.tick_ns()?, node);
             Some(self.paths.get_or_make(node, || RefCell::new(path)))
         });
         let mut path = path?.try_borrow_mut().ok()?;
-        path.sampling().or_else(|| {
-            let mode = path.look(self.clock, node);
+        path.sample_next_call().or_else(|| {
+            path.look(self.clock, node, is_due);
             self.publish(node, &path);
             path.is_hot().then(|| node.put_first());
-            Some(mode)
+            path.sample_next_call().or(Some(Mode::Counter))
         })
+    }
+
+    /// Only the first call after a tick asks.
+    fn is_overdue(&self, node: &Node) -> bool {
+        let path = self.paths.get(node).and_then(|path| path.try_borrow().ok());
+        path.is_some_and(|path| path.is_overdue(self.clock.coarse_ns()))
     }
 
     fn publish(&self, node: &Node, path: &FrequentPath) {
@@ -173,12 +185,11 @@ impl OwnTimer {
         node.set_began(self.clock.sample(sampling));
     }
 
-    /// `ended` is read in the same way as the start was.
-    pub fn add_sample(&self, node: &OwnNode, ended: Cycles) {
-        let length = ended.saturating_sub(node.began());
-        node.note_length(length);
+    /// A call on the tick ends or is suspended. `ended` is there if the guard knew it for a sample.
+    pub fn end_on_tick(&self, node: &'static OwnNode, ended: Option<Cycles>) {
         if let Some(Ok(mut path)) = self.paths.get(node).map(RefCell::try_borrow_mut) {
-            path.add_sampled_call(self.clock, node, length);
+            let length = || ended.unwrap_or_else(|| self.clock.now()).saturating_sub(node.began());
+            path.end_call(self.clock, node, length);
         }
     }
 

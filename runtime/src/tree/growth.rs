@@ -4,7 +4,7 @@ use super::arena::Arena;
 use super::children::{Children, NoChildren};
 use super::key::{key, mix};
 use super::node::{Arrival, Node, OwnNode, Role, STRUCTURE};
-use super::table::{OwnTable, Table};
+use super::table::{OwnSideTable, SideTable};
 use crate::profile::{Fold, Kind};
 use crate::site::{Name, Numbering, Scope, Site};
 use crate::values::Value;
@@ -29,7 +29,7 @@ pub enum Found {
 
 pub struct Tree {
     current: &'static AtomicPtr<OwnNode>,
-    nodes: Table<Node>,
+    nodes: SideTable<Node>,
 }
 
 impl Tree {
@@ -50,7 +50,7 @@ pub struct OwnTree {
     current: AtomicPtr<OwnNode>,
     pub root: &'static OwnNode,
     latest_serial: Cell<u64>,
-    nodes: OwnTable<Node>,
+    nodes: OwnSideTable<Node>,
     node_count: Cell<u32>,
     no_children: &'static NoChildren<OwnNode>,
     arena: &'static Arena,
@@ -64,7 +64,7 @@ fn salted(key: u64, salt: u64) -> u64 {
 
 impl OwnTree {
     pub fn new(arena: &'static Arena, numbering: &'static Numbering) -> Self {
-        let (no_children, nodes) = (arena.keep(NoChildren::new()), OwnTable::new(arena));
+        let (no_children, nodes) = (arena.keep(NoChildren::new()), OwnSideTable::new(arena));
         let root = arena.keep(OwnNode::new(Node::root(), None, Children::new(no_children)));
         nodes.set(root, &**root);
         let current = AtomicPtr::new(ptr::from_ref(root).cast_mut());
@@ -146,12 +146,16 @@ impl OwnTree {
         labels: &[Value],
         role: Role,
     ) -> &'static OwnNode {
-        let excess = self.folded(parent, site, Fold::Labels);
-        if excess.values.get() >= MAX_LABEL_VALUES {
-            return excess;
+        match self.take_label_value(parent, site) {
+            true => self.node(parent, site, key(labels), labels, role),
+            false => self.folded(parent, site, Fold::Labels),
         }
-        excess.values.set(excess.values.get() + 1);
-        self.node(parent, site, key(labels), labels, role)
+    }
+
+    /// Whether another of the site's values may have a node under `parent`.
+    fn take_label_value(&self, parent: &'static OwnNode, site: &'static Site) -> bool {
+        let values = &self.folded(parent, site, Fold::Labels).values;
+        values.replace(MAX_LABEL_VALUES.min(values.get() + 1)) < MAX_LABEL_VALUES
     }
 
     /// The node under `parent` that is like `other`, which may be another thread's.
@@ -159,8 +163,21 @@ impl OwnTree {
         self.node(parent, other.site, other.key, other.labels, other.role)
     }
 
+    /// Past the limit on a site's label values, it has no labels.
     pub fn continuation(&self, parent: &'static OwnNode, began_in: &Node) -> &'static OwnNode {
-        self.node(parent, began_in.site, salted(began_in.key, 3), began_in.labels, Role::Continued)
+        let (site, key, labels) = (began_in.site, salted(began_in.key, 3), began_in.labels);
+        parent.find(site, key, labels).unwrap_or_else(|| {
+            match labels.is_empty() || self.take_label_value(parent, site) {
+                true => self.node(parent, site, key, labels, Role::Continued),
+                false => self.node(
+                    parent,
+                    site,
+                    salted(salted(0, Fold::Labels as u64), 3),
+                    &[],
+                    Role::Continued,
+                ),
+            }
+        })
     }
 
     /// Each `layer` has anchors, and so nodes, of its own.

@@ -1,5 +1,5 @@
 //! The call tree of one thread. It finds a call's node, counts the call and sums its time. It reads
-//! no clock and knows of no feature: those keep what they need for each node in a side [`Table`].
+//! no clock and knows of no feature: those keep what they need for each node in a [`SideTable`].
 //!
 //! Each type comes in two halves. The one named `Own…` is not `Sync`, so only the thread that
 //! records can have it, and only it has methods that write. Any thread may read the other.
@@ -15,4 +15,4 @@ pub use arena::Arena;
 pub use growth::{Found, MAX_DEPTH, OwnTree, Tree};
 pub use key::key;
 pub use node::{Arrival, Cycles, Node, OwnNode, Role, STRUCTURE, Shortcut, TOP};
-pub use table::{OwnTable, Table};
+pub use table::{OwnSideTable, SideTable};

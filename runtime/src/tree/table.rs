@@ -8,22 +8,22 @@ use std::cell::Cell;
 type Slots<T> = &'static [Link<T>];
 
 /// Items never move. When the slots run out, a longer copy replaces them.
-pub struct OwnTable<T: 'static> {
+pub struct OwnSideTable<T: 'static> {
     slots: Cell<Slots<T>>,
     published: Link<Slots<T>>,
     arena: &'static Arena,
 }
 
 /// It can go to other threads if the items are `Sync`.
-pub struct Table<T: 'static>(&'static Link<Slots<T>>);
+pub struct SideTable<T: 'static>(&'static Link<Slots<T>>);
 
-impl<T> OwnTable<T> {
+impl<T> OwnSideTable<T> {
     pub fn new(arena: &'static Arena) -> Self {
-        OwnTable { slots: Cell::new(&[]), published: Link::new(), arena }
+        OwnSideTable { slots: Cell::new(&[]), published: Link::new(), arena }
     }
 
-    pub fn shared(&'static self) -> Table<T> {
-        Table(&self.published)
+    pub fn shared(&'static self) -> SideTable<T> {
+        SideTable(&self.published)
     }
 
     #[inline(always)]
@@ -59,7 +59,7 @@ impl<T> OwnTable<T> {
     }
 }
 
-impl<T> Table<T> {
+impl<T> SideTable<T> {
     /// A slot for each index, from 0. There may be fewer or more than the tree has nodes.
     #[inline]
     pub fn slots(&self) -> impl Iterator<Item = Option<&'static T>> + use<T> {

@@ -61,7 +61,7 @@ impl Booking {
     #[inline]
     pub fn describe(&self, message: Message) {
         if let Some(((lane, _), _)) = self.0.counted_in().zip(self.0.open_node()) {
-            lane.measures.log.describe(message);
+            lane.measures.log.describe(message, 0);
         }
     }
 
@@ -83,7 +83,7 @@ impl Booking {
         if let Some(((lane, _), (row, message))) = self.0.counted_in().zip(self.row().zip(message))
         {
             self.add_to(row, message);
-            lane.measures.sent.add(message.peer, message.bytes.unwrap_or(0));
+            lane.measures.sent.add_call(message.peer, message.bytes.unwrap_or(0));
         }
     }
 }

@@ -16,7 +16,24 @@ fn parallel() {
     (0..1000).into_par_iter().for_each(|_| small());
 }
 
+/// The profiler needs far more memory for this than the program does.
+fn many_paths() {
+    for round in 0..5 {
+        let _phase = profiled::phase!(format!("round {round}"));
+        for id in 0..5_000 {
+            region!("part", by = id);
+        }
+        profiled::step();
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    region!("last");
+    black_box(Vec::<u8>::with_capacity(1 << 20));
+}
+
 fn main() {
+    if std::env::args().len() > 1 {
+        return many_paths();
+    }
     region!("all");
     (0..10).for_each(|_| small());
     {

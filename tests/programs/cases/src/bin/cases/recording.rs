@@ -195,6 +195,17 @@ cases! {
         println!("{}", comm::total_time().as_secs_f64());
     }
 
+    fn overlapping_operations() {
+        let send = |peer: u32| comm::op("send").peer(peer).bytes(100 * peer);
+        let mut sends = [1, 2, 3].map(send);
+        drop(sends);
+        sends = [1, 2, 3].map(send);
+        sends.reverse();
+        drop(sends);
+        let _wrapper = send(4);
+        send(4).stop();
+    }
+
     fn long_timeline() {
         region!("all");
         for call in 0..700_000 {

@@ -120,7 +120,7 @@ impl<T: Payer> Markers<T> {
         let Some(mut next) = self.pending.pop_front_if(is_done) else { return false };
         if let Some(last) = &self.reached {
             let ns = time_between(last, &mut next);
-            self.finished.extend(next.payer.map(|payer| (payer, ns)));
+            self.finished.extend(next.payer.filter(|_| ns > 0.0).map(|payer| (payer, ns)));
         }
         self.reached = Some(next);
         true

@@ -46,6 +46,10 @@ mod backend;
 mod future;
 
 #[cfg(feature = "profile")]
+#[doc(hidden)]
+mod fork;
+
+#[cfg(feature = "profile")]
 mod communication;
 
 #[cfg(feature = "profile")]

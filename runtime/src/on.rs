@@ -3,7 +3,7 @@
 use crate::process::{self, Occasion, PROCESS};
 use crate::profile::outline::{Order, Outline};
 use crate::readout::{History, PhaseId};
-use crate::region::{self, Place, Switched, unrecorded};
+use crate::region::{self, unrecorded};
 use crate::report::{self, Names};
 use crate::row::Row;
 use crate::values::Count;
@@ -11,6 +11,7 @@ use std::fmt::Display;
 use std::time::Duration;
 
 pub use crate::communication::Operation;
+pub use crate::fork::{Job as Entered, Origin as Context};
 pub use crate::profile::Profile as Data;
 pub use crate::region::{ByHand as Region, Guard};
 
@@ -22,7 +23,7 @@ pub mod expansion {
     pub use crate::future::Task;
     pub use crate::measures::DeclaredWork as Work;
     pub use crate::process::{add_work, enter};
-    pub use crate::site::{Body, Fork, Listed, Name, Scope, Site, Source};
+    pub use crate::site::{Listed, Name, Scope, Site, Source};
     pub use inventory::submit;
 
     pub const IS_ON: bool = true;
@@ -40,18 +41,15 @@ pub mod expansion {
         guard
     }
 
-    /// Rayon calls `map_init`'s first closure once for each job, and not for each item.
+    pub mod fork {
+        pub use crate::fork::*;
+    }
+
     #[doc(hidden)]
     #[macro_export]
     macro_rules! __carry {
         ($iterator:expr) => {
-            $iterator.map_init(
-                {
-                    let context = $crate::context();
-                    move || context.enter()
-                },
-                |_, item| item,
-            )
+            $crate::__private::fork::carry($iterator, ::core::line!())
         };
     }
 }
@@ -61,16 +59,13 @@ pub fn by_hand(guard: Guard) -> Region {
     Region::new(guard)
 }
 
-/// Each is `None` if nothing is recorded.
-pub type Context = Option<Place>;
-pub type Entered = Option<Switched>;
-
+/// A context is a fork that does not wait, and has no line.
 pub fn context() -> Context {
-    process::recording(|lane| Place(region::holder(lane).place()))
+    Context::spawning(0)
 }
 
 pub fn enter_context(context: Context) -> Entered {
-    context.and_then(|place| process::recording(|lane| place.enter(lane)))
+    context.enter()
 }
 
 #[inline]

@@ -15,7 +15,7 @@ pub struct Row {
     pub calls: u64,
     /// With the children.
     pub total: Duration,
-    /// Without the children, and without the time spent waiting for other threads' regions.
+    /// With its jobs on other threads, and without the children and the wait for those jobs.
     pub self_time: Duration,
     /// Elapsed time: that of the busiest thread.
     pub wall: Duration,

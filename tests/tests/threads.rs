@@ -41,11 +41,8 @@ fn thread_time_and_elapsed_time_are_kept_apart() {
         items.number("wall_s") < items.number("total_s")
             && items.number("wall_s") <= parent.number("wall_s")
     );
-    let beyond_the_busiest_worker = parent.number("total_s") - items.number("wall_s");
-    assert!(
-        (parent.number("self_s") - beyond_the_busiest_worker).abs() < 1e-6,
-        "{parent:?} {items:?}"
-    );
+    let beyond_the_items = parent.number("total_s") - items.number("total_s");
+    assert!((parent.number("self_s") - beyond_the_items).abs() < 1e-6, "{parent:?} {items:?}");
     assert_eq!(parent.number("items"), 160.0);
     run.says("max/avg");
 }
@@ -68,7 +65,7 @@ fn an_unmarked_loop_is_inferred_and_says_so() {
 /// No thread can have been busy for longer than the run took.
 fn assert_no_time_is_counted_twice(rows: &Rows, top: &str) {
     let on_workers = rows.sum("", "self_s") - rows[top].number("self_s");
-    assert!(on_workers <= 4.0 * rows[top].number("total_s"), "{on_workers} in {:?}", rows[top]);
+    assert!(on_workers <= 4.0 * rows[top].number("wall_s"), "{on_workers} in {:?}", rows[top]);
 }
 
 #[test]
@@ -79,7 +76,7 @@ fn a_stolen_patch_is_not_the_waiters_child() {
             (rows["nested_loops/patch"].number("calls"), rows.sum("cell", "calls")),
             (200.0, 3200.0)
         );
-        assert!(rows["nested_loops/patch/cell"].number("calls") > 3100.0);
+        assert!(rows["nested_loops/patch/cell"].number("calls") == 3200.0);
         assert_no_time_is_counted_twice(&rows, "nested_loops");
     }
 }
@@ -111,7 +108,7 @@ fn closures_methods_and_overlap_keep_their_parents() {
         let rows = run.rows();
         assert!(
             rows["helpers/for_each_cell"].number("calls") == 100.0
-                && rows["helpers/for_each_cell/cell"].number("calls") > 1550.0
+                && rows["helpers/for_each_cell/cell"].number("calls") == 1600.0
         );
         assert_eq!(
             rows["helpers/Tree::visit[depth=0]/Tree::visit[depth=1]/Tree::visit[depth=2]"]

@@ -10,14 +10,20 @@ use xshell::{Shell, cmd};
 pub struct Code {
     pub name: &'static str,
     version: &'static str,
+    /// Those of its own that make it fork.
+    features: &'static str,
     /// Whether to time its `wave` example, which is an AMR run.
     is_timed: bool,
 }
 
-pub const CRATES: [Code; 3] = [
-    Code { name: "particular", version: "0.7.0", is_timed: false },
-    Code { name: "sprs", version: "0.11.6", is_timed: false },
-    Code { name: "aeon-tk", version: "0.3.3", is_timed: true },
+pub const CRATES: [Code; 7] = [
+    Code { name: "particular", version: "0.7.0", features: "parallel", is_timed: false },
+    Code { name: "rdst", version: "0.20.14", features: "", is_timed: false },
+    Code { name: "imagequant", version: "4.4.1", features: "", is_timed: false },
+    Code { name: "graph_builder", version: "0.4.1", features: "", is_timed: false },
+    Code { name: "ark-poly", version: "0.5.0", features: "parallel", is_timed: false },
+    Code { name: "sprs", version: "0.11.6", features: "", is_timed: false },
+    Code { name: "aeon-tk", version: "0.3.3", features: "", is_timed: true },
 ];
 
 pub fn run(only: &[String]) -> Result<()> {
@@ -26,10 +32,10 @@ pub fn run(only: &[String]) -> Result<()> {
         CRATES.iter().filter(|code| only.is_empty() || only.iter().any(|name| name == code.name))
     {
         let shell = fetch(code)?;
-        let before = observe(&shell, "")?;
+        let before = observe(&shell, code.features)?;
         cmd!(shell, "{profiled} annotate --all --allow-dirty src").run()?;
         for features in ["", "profile"] {
-            let after = observe(&shell, features)?;
+            let after = observe(&shell, &format!("{},{features}", code.features))?;
             let changed: Vec<&String> =
                 after.iter().filter(|line| !before.contains(line)).collect();
             ensure!(
@@ -71,8 +77,9 @@ fn fetch(Code { name, version, .. }: &Code) -> Result<Shell> {
 
     shell.change_dir(copy);
     shell.remove_path("Cargo.lock")?;
-    let manifest = shell
-        .read_file("Cargo.toml")?
+    let manifest = shell.read_file("Cargo.toml")?;
+    let table = if manifest.contains("[features]\n") { "" } else { "\n[features]\n" };
+    let manifest = (manifest + table)
         .replace("[features]\n", "[features]\nprofile = [\"profiled/profile\"]\n");
     let ours = format!(
         "[dependencies.profiled]\npath = {:?}\n[workspace]\n[profile.release.package.{name}]\ncodegen-units = 1\n",

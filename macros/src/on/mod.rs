@@ -1,7 +1,7 @@
 //! The expansions with `profile` on.
 
-mod calls;
 mod foreign;
+mod forks;
 mod future;
 mod site;
 
@@ -17,6 +17,7 @@ use site::{Scope, Site};
 /// `fn f() { body }` → `fn f() { let guard = enter(&SITE, labels); body }`
 pub fn function(mut item: Item, options: &Options, place: Span) -> TokenStream {
     let site = Site::of_function(&item, options, place);
+    forks::carry(&mut item, &site.private());
     if item.qualifier("async").is_some() {
         future::wrap_function(&mut item, &site);
     } else if !boxed::edit(&mut item, options, |block| future::wrap_block(block, &site)) {

@@ -1,9 +1,8 @@
 //! The `static` of a site, and the call that enters it.
 
-use super::calls::{Calls, Fork, hash};
 use crate::item::Item;
 use crate::options::Options;
-use crate::tokens::contents;
+use crate::tokens::{Tokens, contents};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 
@@ -18,10 +17,8 @@ pub enum Scope {
 pub struct Site<'a> {
     options: &'a Options,
     place: Span,
-    /// The name by which other bodies refer to this site.
-    word: u32,
-    /// What the body does, if the site is a function.
-    body: Option<Calls>,
+    is_extern: bool,
+    declares_work: bool,
 }
 
 fn convert(tokens: &proc_macro::TokenStream) -> TokenStream {
@@ -35,6 +32,13 @@ fn optional(value: Option<TokenStream>) -> TokenStream {
     }
 }
 
+fn calls_work(tokens: &[proc_macro::TokenTree]) -> bool {
+    (0..tokens.len()).any(|at| match &tokens[at] {
+        proc_macro::TokenTree::Group(group) => calls_work(&contents(group)),
+        _ => tokens.macro_call(at, "work").is_some(),
+    })
+}
+
 /// A local variable that the user's code cannot name.
 pub fn local(name: &str) -> Ident {
     Ident::new(&format!("__profiled_{name}"), Span::mixed_site())
@@ -42,14 +46,13 @@ pub fn local(name: &str) -> Ident {
 
 impl<'a> Site<'a> {
     pub fn of_function(item: &Item, options: &'a Options, place: proc_macro::Span) -> Self {
-        let name = item.name().map(|name| name.to_string()).unwrap_or_default();
-        let body = Calls::of(&item.body.as_ref().map(contents).unwrap_or_default(), &name);
-        Site { options, place: place.into(), word: hash(&name), body: Some(body) }
+        let declares_work = item.body.as_ref().is_some_and(|body| calls_work(&contents(body)));
+        Site { options, place: place.into(), is_extern: item.body.is_none(), declares_work }
     }
 
+    /// What follows it in its block is out of sight.
     pub fn of_macro(options: &'a Options) -> Self {
-        let name = options.name.as_ref().map(ToString::to_string).unwrap_or_default();
-        Site { options, place: Span::call_site(), word: hash(&name), body: None }
+        Site { options, place: Span::call_site(), is_extern: false, declares_work: true }
     }
 
     pub fn private(&self) -> TokenStream {
@@ -84,7 +87,7 @@ impl<'a> Site<'a> {
     }
 
     fn declare(&self, scope: Scope) -> TokenStream {
-        let Site { options, word, .. } = self;
+        let Site { options, is_extern, declares_work, .. } = self;
         let private = self.private();
         let name = match options.name.as_ref().map(convert) {
             Some(text) => quote!(#private::Name::Text(#text)),
@@ -99,23 +102,6 @@ impl<'a> Site<'a> {
             Scope::Hand => quote!(Hand),
             Scope::Poll => quote!(Poll),
         };
-        let body = optional(self.body.as_ref().map(|body| {
-            let Calls { called, forked, around, handed, fork, recurses, declares_work } = body;
-            let fork = match fork {
-                Fork::None => quote!(None),
-                Fork::One => quote!(One),
-                Fork::Many => quote!(Many),
-            };
-            quote!(#private::Body {
-                called: &[#(#called),*],
-                forked: &[#(#forked),*],
-                around: &[#(#around),*],
-                handed: &[#(#handed),*],
-                recurses: #recurses,
-                fork: #private::Fork::#fork,
-                declares_work: #declares_work,
-            })
-        }));
         let (file, line) = (
             quote_spanned!(self.place=> ::core::file!()),
             quote_spanned!(self.place=> ::core::line!()),
@@ -132,8 +118,8 @@ impl<'a> Site<'a> {
                 unit: #unit,
                 host: #host,
                 scope: #private::Scope::#scope,
-                word: #word,
-                body: #body,
+                is_extern: #is_extern,
+                declares_work: #declares_work,
             });
             #private::submit!(#private::Listed(&__PROFILED_SITE));
             &__PROFILED_SITE

@@ -28,7 +28,8 @@ pub fn context() -> Context {
 pub struct Context(backend::Context);
 
 impl Context {
-    /// Puts this thread on the path. Regions that it has open off that path are suspended.
+    /// Puts this thread on the path, in a job: its time counts for the path's innermost region.
+    /// Regions that it has open off that path are suspended.
     #[inline(always)]
     pub fn enter(&self) -> Entered {
         Entered { _inside: backend::enter_context(self.0), _auto_traits: PhantomData }
@@ -44,7 +45,7 @@ pub struct Entered {
 
 /// Carries the current call path into a rayon iterator's jobs.
 ///
-/// Rayon work finds its caller without this, as a rule. With it, that is exact in every case.
+/// The attribute does this by itself, so it is for functions that have none.
 ///
 /// ```
 /// use rayon::prelude::*;

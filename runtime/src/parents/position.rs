@@ -1,9 +1,7 @@
 //! What kind of thread each one is and where it stands, for workers that look for a job's origin.
 
-use super::forks::{fork, forks};
-use crate::shared::{Counter, Link};
-use crate::site::Fork;
-use crate::tree::{Node, OwnNode, TOP, Tree};
+use crate::shared::Link;
+use crate::tree::{Node, TOP, Tree};
 use crate::values::Value;
 use std::cell::Cell;
 use std::marker::PhantomData;
@@ -16,13 +14,23 @@ pub enum ThreadKind {
     /// No thread, or one that has not entered a region yet.
     Unknown,
     Main,
+    /// One of rayon's.
     Worker,
+    /// One that first came while an `extern` function was running, and so is taken for its library's.
+    Foreign,
     Other,
+}
+
+impl ThreadKind {
+    /// Such a thread stands at the root between its jobs.
+    pub fn is_in_a_pool(self) -> bool {
+        matches!(self, ThreadKind::Worker | ThreadKind::Foreign)
+    }
 }
 
 #[repr(align(128))]
 pub struct Positions {
-    /// Changes when a thread outside the pool has moved since a worker looked at it.
+    /// Changes when a thread has moved since a worker looked at it.
     epoch: AtomicU64,
     first: Link<Position>,
 }
@@ -41,15 +49,16 @@ impl Positions {
         self.epoch.load(Relaxed)
     }
 
-    /// Has each thread outside the pool change the epoch when it next moves, and returns the epoch.
-    pub(super) fn observe_outsiders(&self) -> u64 {
+    /// Has each of these threads change the epoch when it next moves, and returns the epoch.
+    pub(super) fn observe(&self, threads: impl Iterator<Item = &'static Position>) -> u64 {
         let epoch = self.epoch.load(SeqCst);
-        let is_outside =
-            |position: &&Position| matches!(position.kind(), ThreadKind::Main | ThreadKind::Other);
-        self.all()
-            .filter(is_outside)
-            .for_each(|outsider| _ = outsider.is_observed.swap(true, SeqCst));
+        threads.for_each(|thread| _ = thread.is_observed.swap(true, SeqCst));
         epoch
+    }
+
+    pub fn any_is_in_extern(&self) -> bool {
+        self.all()
+            .any(|position| position.current().frames().any(|frame| frame.site.source.is_extern))
     }
 
     fn next_epoch(&self) {
@@ -62,9 +71,7 @@ pub struct Position {
     kind: AtomicU8,
     /// Set by a worker whose choice of a parent depends on where this thread is.
     is_observed: AtomicBool,
-    /// Counts each time that a region which forks opens or closes.
-    fork_changes: Counter,
-    has_been_worker: AtomicBool,
+    has_been_in_a_pool: AtomicBool,
     /// The thread's row, unless it is the main one.
     row: Link<Node>,
     next: Link<Position>,
@@ -73,11 +80,11 @@ pub struct Position {
 impl Position {
     pub fn kind(&self) -> ThreadKind {
         use ThreadKind::*;
-        [Unknown, Main, Worker, Other][usize::from(self.kind.load(Relaxed) & 3)]
+        [Unknown, Main, Worker, Foreign, Other][usize::from(self.kind.load(Relaxed))]
     }
 
-    pub fn has_been_worker(&self) -> bool {
-        self.has_been_worker.load(Relaxed)
+    pub fn has_been_in_a_pool(&self) -> bool {
+        self.has_been_in_a_pool.load(Relaxed)
     }
 
     pub(super) fn current(&self) -> &'static Node {
@@ -86,11 +93,6 @@ impl Position {
 
     pub(super) fn row(&self) -> Option<&'static Node> {
         self.row.get()
-    }
-
-    #[inline(always)]
-    pub(super) fn fork_changes(&self) -> u64 {
-        self.fork_changes.get()
     }
 
     pub fn thread_name(&self) -> &'static str {
@@ -105,7 +107,7 @@ impl Position {
 
 pub struct OwnPosition {
     pub shared: Position,
-    pub(super) all: &'static Positions,
+    pub all: &'static Positions,
     not_sync: PhantomData<Cell<()>>,
 }
 
@@ -115,8 +117,7 @@ impl OwnPosition {
             tree: OnceLock::new(),
             kind: AtomicU8::new(ThreadKind::Unknown as u8),
             is_observed: AtomicBool::new(false),
-            fork_changes: Counter::new(),
-            has_been_worker: AtomicBool::new(false),
+            has_been_in_a_pool: AtomicBool::new(false),
             row: Link::new(),
             next: Link::new(),
         };
@@ -133,7 +134,7 @@ impl OwnPosition {
     /// A thread has taken the lane, or has left it.
     pub fn set_thread(&self, kind: ThreadKind, row: Option<&'static Node>) {
         row.inspect(|row| self.shared.row.set(row));
-        self.shared.has_been_worker.fetch_or(kind == ThreadKind::Worker, Relaxed);
+        self.shared.has_been_in_a_pool.fetch_or(kind.is_in_a_pool(), Relaxed);
         self.shared.kind.store(kind as u8, Relaxed);
         self.all.next_epoch();
     }
@@ -144,18 +145,10 @@ impl OwnPosition {
         self.shared.is_observed.load(Relaxed)
     }
 
-    /// The thread has gone into or out of `node`. Tells the workers that have looked, if it matters.
+    /// The thread has moved. Tells the workers that have looked at it.
     #[inline]
-    pub fn announce(&self, node: &'static OwnNode) {
-        if forks(node) {
-            self.shared.fork_changes.add(1);
-        }
-        let matters = || {
-            self.shared.kind() == ThreadKind::Main
-                || node.back.is_none_or(|back| !back.is_frame())
-                || node.frames().any(|frame| fork(frame) != Fork::None)
-        };
-        if self.is_observed() && matters() {
+    pub fn announce(&self) {
+        if self.is_observed() {
             self.shared.is_observed.store(false, Relaxed);
             self.all.next_epoch();
         }

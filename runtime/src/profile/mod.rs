@@ -32,7 +32,7 @@ pub use measure::{Quantity, Sum};
 pub use rank::{Peak, Rank, Stop, Traffic};
 pub use site::{Identity, Kind, Site};
 pub use spread::{Join, Spread};
-pub use stats::{DETAILED_RANKS, Measure, RankSet, RankStats, Stats, Work};
+pub use stats::{DETAILED_RANKS, ForkStats, Measure, RankSet, RankStats, Stats, Work};
 pub use steps::{Bucket, PathInBucket, Steps};
 pub use timeline::{Mark, MarkKind, Message, Span, Timeline, Track};
 pub use tree::{Fold, Key, Label, PathRow, RowId, SiteId, Tree, TreeBuilder};

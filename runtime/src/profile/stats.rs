@@ -28,6 +28,11 @@ stats_and_measures! {
         pub inferred: bool,
         /// Empty while only one rank has run it; see [`Stats::by_rank`].
         pub detail: Vec<RankStats>,
+        /// The part of `wall.sum_ns` that is the row's own. Like the next, early files lack it.
+        pub self_wall_ns: Option<Sum>,
+        /// The busiest thread's part of `total_ns`, summed over ranks.
+        pub busiest_ns: Option<Sum>,
+        pub forks: Option<Vec<ForkStats>>,
     }
 
     // A new measure goes last, `as Option<Sum>`, so that earlier files and CSV columns stay valid.
@@ -48,6 +53,18 @@ stored! {
         pub items: Option<Sum>,
         pub bytes: Option<Sum>,
         pub flops: Option<Sum>,
+    }
+
+    /// The forks on one line of a row's function.
+    #[derive(Copy)]
+    pub struct ForkStats {
+        /// 0 for contexts.
+        pub line: u32,
+        pub calls: Sum,
+        pub jobs: Sum,
+        pub elapsed_ns: Sum,
+        /// The time really spent in its jobs, on all threads.
+        pub busy_ns: Sum,
     }
 
     #[derive(Copy)]
@@ -74,6 +91,9 @@ impl Work {
 
 impl Stats {
     pub fn merge(&mut self, other: &Stats, join: Join) {
+        self.self_wall_ns = Some(self.self_wall().saturating_add(other.self_wall()));
+        self.busiest_ns = Some(self.busiest().saturating_add(other.busiest()));
+        other.forks.as_ref().inspect(|forks| self.add_forks(forks));
         let mut wall = self.wall.join(other.wall, join);
         if wall.ranks > 1 || self.wall.max_rank != other.wall.max_rank {
             wall = self.merge_detail(other, wall);
@@ -94,6 +114,30 @@ impl Stats {
         if other.unit > self.unit {
             self.unit.clone_from(&other.unit);
         }
+    }
+
+    pub fn add_forks(&mut self, more: &[ForkStats]) {
+        let forks = self.forks.get_or_insert_default();
+        forks.extend(more);
+        combine_by_key(
+            forks,
+            |fork| fork.line,
+            |first, later| {
+                add(&mut first.calls, later.calls);
+                add(&mut first.jobs, later.jobs);
+                add(&mut first.elapsed_ns, later.elapsed_ns);
+                add(&mut first.busy_ns, later.busy_ns);
+            },
+        );
+    }
+
+    fn self_wall(&self) -> Sum {
+        let share = || (self.self_ns as f64 / self.total_ns.max(1) as f64).min(1.0);
+        self.self_wall_ns.unwrap_or_else(|| (self.wall.sum_ns as f64 * share()) as Sum)
+    }
+
+    fn busiest(&self) -> Sum {
+        self.busiest_ns.unwrap_or(self.wall.sum_ns)
     }
 
     /// Returns the spread: from the detail if that covers every rank, else `rough`.
@@ -146,7 +190,7 @@ impl Stats {
 
     /// The part of the elapsed time that is the row's own.
     pub fn self_wall_ns(&self) -> f64 {
-        self.wall.mean_ns() * (self.self_ns as f64 / self.total_ns.max(1) as f64).min(1.0)
+        self.self_wall().min(self.wall.sum_ns) as f64 / f64::from(self.wall.ranks.max(1))
     }
 
     /// The slowest rank's time over the average, with that rank; or if the ranks are even, the
@@ -157,7 +201,8 @@ impl Stats {
         if ranks > 1 && over_ranks > 1.05 {
             return Some((over_ranks, Some(max_rank)));
         }
-        let over_threads = self.wall.mean_ns() * f64::from(self.threads) / self.total_ns as f64;
+        let busiest = self.busiest() as f64 / f64::from(ranks.max(1));
+        let over_threads = busiest * f64::from(self.threads) / self.total_ns as f64;
         (self.threads > ranks && self.total_ns > 0).then_some((over_threads, None))
     }
 }

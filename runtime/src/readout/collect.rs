@@ -1,10 +1,11 @@
 //! Adds the figures of every lane's nodes to the rows of a profile.
 
+use super::elapsed::Basis;
 use super::fit::{Fit, fit};
 use super::ledger::{Ledger, Reading};
+use super::row_times::RowTimes;
 use super::rows::Rows;
-use super::waiting::{Visit, Waiting};
-use crate::profile::{Join, Kind, Measure, RowId, Spread, Stats, Sum, Work};
+use crate::profile::{Join, Kind, Measure, RowId, Stats, Sum, Work};
 use crate::region::Lane;
 use crate::timing::{BLUR, Sampling};
 use crate::tree::{Arrival, Cycles, Node, Role};
@@ -30,33 +31,55 @@ pub fn is_outermost_comm(node: &'static Node) -> bool {
 
 /// The ledger is closed.
 pub fn collect(rows: &mut Rows, ledger: &Ledger) -> Collected {
-    let (mut waiting, mut collected) = (Waiting::default(), Collected::default());
+    let (mut times, mut collected) = (RowTimes::default(), Collected::default());
     for (index, lane) in rows.recorder.lanes().enumerate() {
-        let mut by_row: HashMap<RowId, Stats> = HashMap::new();
-        let comm_ns = collect_lane(rows, lane, ledger.lane(index), &mut by_row, &mut waiting);
-        collected.comm_ns = collected.comm_ns.max(comm_ns);
-        collected.threads += u32::from(by_row.values().any(|stats| stats.threads > 0));
+        times.begin_lane(index, lane.position.has_been_in_a_pool());
+        let (by_row, own) = collect_lane(rows, lane, ledger.lane(index), &mut times);
+        collected.comm_ns = collected.comm_ns.max(own.comm_ns);
+        collected.threads += own.threads;
         for (row, stats) in by_row {
             rows.tree.rows[row].stats.merge(&stats, Join::Threads);
         }
-        waiting.next_thread();
     }
-    waiting.subtract_from(&mut rows.tree.rows);
+    times.finish(&mut rows.tree.rows, rows.rank);
     collected
 }
 
-/// Returns the lane's time in communication.
-fn collect_lane(
-    rows: &mut Rows,
+/// Where a node stands in the profile.
+#[derive(Clone, Copy)]
+struct Standing {
+    row: Option<RowId>,
+    basis: Basis,
+    is_guessed: bool,
+}
+
+impl Standing {
+    const TOP: Standing = Standing { row: None, basis: Basis::Thread, is_guessed: false };
+
+    fn of(rows: &mut Rows, node: &'static Node, parent: Standing) -> Standing {
+        match node.role {
+            Role::Anchor { origin, .. } | Role::Job { origin } => Standing {
+                row: rows.row_of(origin),
+                basis: Basis::of(node),
+                is_guessed: node.rests_on_a_guess(),
+            },
+            _ if rows.is_shown(node) => {
+                Standing { row: Some(rows.row(parent.row, node)), ..parent }
+            }
+            _ => parent,
+        }
+    }
+}
+
+/// A call that moved to a node with no row is counted where it began.
+fn with_forgotten_calls(
+    rows: &Rows,
     lane: &Lane,
+    nodes: &[&Node],
     readings: &[Reading],
-    by_row: &mut HashMap<RowId, Stats>,
-    waiting: &mut Waiting,
-) -> u64 {
-    let nodes: Vec<&Node> = lane.tree.nodes().take(readings.len()).collect();
+) -> Vec<Reading> {
     let mut readings: Vec<Reading> =
         readings.iter().map(|reading| reading.at_least_zero()).collect();
-    // A call that moved to a node with no row is counted where it began.
     for node in
         nodes.iter().filter(|node| matches!(node.role, Role::Continued) && !rows.is_shown(node))
     {
@@ -65,48 +88,75 @@ fn collect_lane(
             lane.moves.began_in(node).and_then(|node| readings.get_mut(node.index as usize));
         began_in.into_iter().for_each(|reading| reading.calls += calls);
     }
-    let (fits, is_worker) =
-        (fit(rows, &nodes, &readings, rows.elapsed()), lane.position.has_been_worker());
-    let (mut node_rows, mut comm_ns) = (vec![None; nodes.len()], 0);
+    readings
+}
+
+fn collect_lane(
+    rows: &mut Rows,
+    lane: &Lane,
+    readings: &[Reading],
+    times: &mut RowTimes,
+) -> (HashMap<RowId, Stats>, Collected) {
+    let nodes: Vec<&Node> = lane.tree.nodes().take(readings.len()).collect();
+    let readings = with_forgotten_calls(rows, lane, &nodes, readings);
+    let (fits, mut standings) =
+        (fit(rows, &nodes, &readings, rows.elapsed()), vec![Standing::TOP; nodes.len()]);
+    let (mut by_row, mut collected) = (HashMap::<RowId, Stats>::new(), Collected::default());
     for (index, &node) in nodes.iter().enumerate().filter(|&(index, _)| fits[index].is_needed) {
-        let parent = node.parent.unwrap_or(node);
-        let parent_row = node_rows[parent.index as usize];
-        node_rows[index] = match node.role {
-            Role::Anchor { origin, .. } => rows.row_of(origin),
-            _ if rows.is_shown(node) => Some(rows.row(parent_row, node)),
-            _ => parent_row,
-        };
-        let Some(row) = node_rows[index] else { continue };
-        let (reading, total_ns) = (&readings[index], rows.ns(fits[index].total as Cycles));
+        standings[index] = Standing::of(
+            rows,
+            node,
+            standings[node.parent.map_or(0, |parent| parent.index as usize)],
+        );
+        let (Standing { row, basis, is_guessed }, reading, fit) =
+            (standings[index], &readings[index], &fits[index]);
+        let (length_ns, own_ns) =
+            (rows.ns(fit.total as Cycles), rows.ns((fit.total - fit.children).max(0.0) as Cycles));
+        collected.threads |= u32::from(rows.is_timed(node));
+        match node.role {
+            Role::Wait | Role::Spawn => {
+                times.add_fork(node, row, basis, reading.calls, rows.ns(reading.cycles))
+            }
+            Role::Job { origin } => times.add_jobs(origin, reading.calls, length_ns),
+            Role::Anchor { origin, arrival: Arrival::GuessedAmongJobs }
+                if fit.total > 0.0 || fit.has_calls =>
+            {
+                times.doubt(origin, row)
+            }
+            _ => {}
+        }
+        let Some(row) = row else { continue };
         let mut stats = measures(rows, lane, node, reading);
         if let Some((later, work)) = moved_work(rows, lane, node, &mut stats) {
             by_row.entry(later).or_default().merge(&work, Join::InTurn);
         }
-        if let Role::Anchor { origin, .. } = node.role {
-            if origin.site.kind == Kind::Thread && total_ns > 0 {
+        stats.inferred = is_guessed && (rows.is_shown(node) || stats.work.is_declared());
+        match node.role {
+            Role::Anchor { origin, .. } if origin.site.kind == Kind::Thread && length_ns > 0 => {
                 // A thread's row counts the threads that had its name, once for each lane.
                 let is_own =
                     nodes.get(origin.index as usize).is_some_and(|&own| ptr::eq(own, origin));
                 let is_first = is_own && !by_row.contains_key(&row);
-                stats.calls =
-                    if is_first { readings[origin.index as usize].calls.into() } else { 0 };
-                set_times(&mut stats, rows.rank, total_ns, 0);
+                (stats.calls, stats.threads) =
+                    (if is_first { readings[origin.index as usize].calls.into() } else { 0 }, 1);
+                times.add_calls(row, basis, length_ns);
             }
-            waiting.visit(Visit { row, below: parent_row, busy_ns: total_ns, is_worker });
-        } else if rows.is_shown(node) {
-            add_calls_and_times(&mut stats, rows, lane, node, reading, &fits[index]);
-            waiting.ran(row, total_ns, is_guest(node), is_worker);
-            comm_ns += if is_outermost_comm(node) { total_ns } else { 0 };
+            Role::Wait => times.add_cost(row, basis, cost_ns(rows, reading)),
+            Role::Job { .. } => {
+                times.add_own(row, basis, own_ns);
+                times.add_cost(row, basis, cost_ns(rows, reading));
+            }
+            _ if rows.is_shown(node) => {
+                add_calls(&mut stats, rows, lane, node, reading, fit);
+                times.add_calls(row, basis, length_ns);
+                times.add_own(row, basis, own_ns);
+                collected.comm_ns += if is_outermost_comm(node) { length_ns } else { 0 };
+            }
+            _ => {}
         }
         by_row.entry(row).or_default().merge(&stats, Join::InTurn);
     }
-    comm_ns
-}
-
-/// Whether the thread runs it under a path that the thread does not have open itself.
-fn is_guest(node: &Node) -> bool {
-    let Some(anchor) = node.parent else { return false };
-    matches!(anchor.role, Role::Anchor { origin, .. } if origin.path != anchor.parent.map_or(0, |above| above.path))
+    (by_row, collected)
 }
 
 /// Work is declared where a call begins, and belongs where the call is counted. So a node gives up
@@ -149,12 +199,14 @@ fn measures(rows: &Rows, lane: &Lane, node: &Node, reading: &Reading) -> Stats {
     stats
 }
 
-fn set_times(stats: &mut Stats, rank: u32, total_ns: u64, self_ns: u64) {
-    (stats.total_ns, stats.self_ns) = (total_ns.into(), self_ns.into());
-    (stats.wall, stats.threads) = (Spread::of(rank, total_ns), 1);
+fn cost_ns(rows: &Rows, reading: &Reading) -> u64 {
+    let (on_tick, on_counter) =
+        (reading.ticked.calls as f64, reading.calls.saturating_sub(reading.ticked.calls) as f64);
+    ((on_counter * COUNTER_COST + on_tick * TICK_COST)
+        * rows.recorder.clock.reading_ns(Sampling::Plain)) as u64
 }
 
-fn add_calls_and_times(
+fn add_calls(
     stats: &mut Stats,
     rows: &Rows,
     lane: &Lane,
@@ -162,26 +214,21 @@ fn add_calls_and_times(
     reading: &Reading,
     fit: &Fit,
 ) {
-    let (clock, total_ns) = (&rows.recorder.clock, rows.ns(fit.total as Cycles));
-    set_times(stats, rows.rank, total_ns, rows.ns((fit.total - fit.children).max(0.0) as Cycles));
+    let clock = &rows.recorder.clock;
     let open = if node.is_running() {
         rows.now.saturating_sub(node.began()).min(rows.elapsed())
     } else {
         0
     };
-    stats.calls = reading.calls.into();
-    stats.max_ns = rows.ns(node.longest().max(open)).min(total_ns);
-    stats.inferred = matches!(
-        node.parent.map(|parent| parent.role),
-        Some(Role::Anchor { arrival: Arrival::Guessed, .. })
-    );
-
-    let (on_tick, reading_ns) = (reading.ticked.calls as f64, clock.reading_ns(Sampling::Plain));
-    let on_counter = reading.calls.saturating_sub(reading.ticked.calls) as f64;
-    stats.cost_ns = ((on_counter * COUNTER_COST + on_tick * TICK_COST) * reading_ns) as Sum;
-    stats.error_ns = lane.timer.estimates.get(node).filter(|_| on_tick > 0.0).map(|estimate| {
-        let tick = clock.machine.tick_ns().unwrap_or(0) as f64 / rows.ns_per_cycle;
-        let error = estimate.read(node).error_of_part(reading.ticked, tick as Cycles);
-        Sum::from(rows.ns(error)) + (on_counter * BLUR * reading_ns) as Sum
-    });
+    (stats.calls, stats.threads, stats.cost_ns) =
+        (reading.calls.into(), 1, cost_ns(rows, reading).into());
+    stats.max_ns = rows.ns(node.longest().max(open).min(fit.total as Cycles));
+    stats.error_ns =
+        lane.timer.estimates.get(node).filter(|_| reading.ticked.calls > 0).map(|estimate| {
+            let tick = clock.machine.tick_ns().unwrap_or(0) as f64 / rows.ns_per_cycle;
+            let error = estimate.read(node).error_of_part(reading.ticked, tick as Cycles);
+            let on_counter = reading.calls.saturating_sub(reading.ticked.calls) as f64;
+            Sum::from(rows.ns(error))
+                + (on_counter * BLUR * clock.reading_ns(Sampling::Plain)) as Sum
+        });
 }

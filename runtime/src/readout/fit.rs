@@ -15,6 +15,7 @@ pub struct Fit {
     certain_children: f64,
     /// Whether it or a descendant has anything to show.
     pub is_needed: bool,
+    pub has_calls: bool,
 }
 
 /// Estimates give way where they would exceed a parent, and rise where they are below a child.
@@ -28,7 +29,8 @@ pub fn fit(
     for (index, (node, reading)) in nodes.iter().zip(readings).enumerate().rev() {
         let own = &mut fits[index];
         own.is_needed |= *reading != Reading::default() && node.site.kind != Kind::Thread;
-        let is_timed = rows.is_shown(node) && node.site.kind != Kind::Thread;
+        own.has_calls |= reading.calls > 0 && rows.is_timed(node);
+        let is_timed = rows.is_timed(node);
         let measured = (reading.cycles as f64).max(own.certain_children);
         own.total = if is_timed { measured } else { own.children };
         own.certain =
@@ -38,6 +40,7 @@ pub fn fit(
             parent.children += own.total;
             parent.certain_children += own.certain;
             parent.is_needed |= own.is_needed;
+            parent.has_calls |= own.has_calls;
         }
     }
     if let Some(root) = fits.first_mut() {

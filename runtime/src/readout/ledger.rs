@@ -4,7 +4,7 @@
 use crate::profile::Measure;
 use crate::region::Recorder;
 use crate::timing::Ticked;
-use crate::tree::{Cycles, Node};
+use crate::tree::{Cycles, Node, Role};
 
 /// Differences wrap, so a phase can subtract at its start what it will add at its end.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -135,6 +135,9 @@ pub fn read_into<T>(
             let ticked = estimates.next().flatten().map(|own| own.read(node)).unwrap_or_default();
             let measures = sums.next().flatten().map(|own| own.read()).unwrap_or_default();
             let mut cycles = node.cycles(now) + ticked.cycles;
+            if matches!(node.role, Role::Spawn) {
+                cycles = lane.outstanding.get(node).map_or(0, |jobs| jobs.cycles(now));
+            }
             if unnoticed > 0
                 && lane.timer.ticked_frames(current).any(|frame| std::ptr::eq(frame, node))
             {

@@ -2,15 +2,16 @@
 //! in a lane, so taking a profile has no effect on later ones.
 
 mod collect;
+mod elapsed;
 mod fit;
 mod history;
 mod ledger;
 mod marks;
 mod phases;
+mod row_times;
 mod rows;
 mod steps;
 mod threads;
-mod waiting;
 
 pub use history::History;
 pub use phases::PhaseId;

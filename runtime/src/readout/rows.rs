@@ -2,7 +2,7 @@
 
 use crate::profile::{self, Fold, Identity, Key, Label, Profile, RowId, SiteId, Tree, TreeBuilder};
 use crate::region::Recorder;
-use crate::site::{self, Name, Site, Status};
+use crate::site::{self, Name, Scope, Site, Status};
 use crate::tree::{Cycles, Node, Role};
 use std::collections::{HashMap, HashSet};
 use std::ptr;
@@ -78,10 +78,17 @@ impl Rows {
     pub fn is_shown(&self, node: &Node) -> bool {
         match node.role {
             Role::Region | Role::Thread => true,
-            Role::Folded(_) => self.is_recorded(node),
+            Role::Folded(_) => self.is_recorded(node) && node.site.source.scope != Scope::Fork,
             Role::Continued => self.shown_continuations.contains(&ptr::from_ref(node)),
             Role::Root | Role::Anchor { .. } | Role::Hidden => false,
+            Role::Wait | Role::Spawn | Role::Job { .. } => false,
         }
+    }
+
+    /// Whether its time counts as its own. That of any other node is its parent's.
+    pub fn is_timed(&self, node: &Node) -> bool {
+        matches!(node.role, Role::Wait | Role::Job { .. })
+            || (self.is_shown(node) && !matches!(node.role, Role::Thread))
     }
 
     fn describe(&self, site: &Site) -> profile::Site {
@@ -125,6 +132,10 @@ impl Rows {
     pub fn row_of(&mut self, node: &'static Node) -> Option<RowId> {
         let lineage: Vec<&Node> = node.lineage().filter(|node| self.is_shown(node)).collect();
         lineage.into_iter().rev().fold(None, |parent, node| Some(self.row(parent, node)))
+    }
+
+    pub fn is_a_thread(&self, row: RowId) -> bool {
+        self.sites[self.tree.rows[row].key.site].kind == profile::Kind::Thread
     }
 
     pub fn take_tree(&mut self) -> Tree {

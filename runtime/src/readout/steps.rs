@@ -2,10 +2,12 @@
 
 use super::ledger::read_into;
 use super::rows::Rows;
-use crate::profile::{Bucket, Kind, Measure, PathInBucket, Work};
+use crate::profile::{Bucket, Kind, Measure, PathInBucket, RowId, Work};
 use crate::region::Recorder;
 use crate::sorting::combine_by_key;
-use crate::tree::{Cycles, Node};
+use crate::tree::{Cycles, Node, Role};
+use std::collections::HashMap;
+use std::iter::successors;
 
 /// At this many, neighbours are joined in pairs.
 const MAX_BUCKETS: usize = 1024;
@@ -139,22 +141,42 @@ impl StepSeries {
     }
 }
 
+/// A path's time is what was really spent at or under it, as in the tree. So a node's time counts
+/// for all the rows above it, in place of as much of the time of the node that it ran in.
 fn by_path(bucket: RawBucket, rows: &mut Rows) -> Bucket {
-    let wall_ns = rows.ns(bucket.cycles);
-    let entry = |Share { node, sums: [calls, cycles, work @ ..] }| {
-        (rows.is_recorded(node) && node.site.kind != Kind::Thread).then_some(())?;
-        let [items, bytes, flops] = work.map(|count| (count > 0).then_some(count.into()));
-        let (calls, total_ns) =
-            if rows.is_shown(node) { (calls.into(), rows.ns(cycles).into()) } else { (0, 0) };
-        Some(PathInBucket {
-            path: rows.row_of(node)?,
-            calls,
-            total_ns,
-            work: Work { items, bytes, flops },
-        })
-    };
-    let entries = bucket.shares.into_iter().filter_map(entry).collect();
-    let mut bucket = Bucket { steps: bucket.steps, wall_ns, entries };
+    let (mut entries, mut times) = (Vec::new(), HashMap::<RowId, i128>::new());
+    for Share { node, sums: [calls, cycles, work @ ..] } in bucket.shares {
+        if rows.is_timed(node) {
+            let around = node.chain().skip(1).find(|&outer| rows.is_timed(outer));
+            for (node, sign) in [(node, 1)].into_iter().chain(around.map(|around| (around, -1))) {
+                let row = rows.row_of(node).filter(|_| !matches!(node.role, Role::Wait));
+                for row in successors(row, |&row| rows.tree.rows[row].key.parent) {
+                    *times.entry(row).or_default() += sign * i128::from(rows.ns(cycles));
+                }
+            }
+        }
+        if rows.is_recorded(node)
+            && node.site.kind != Kind::Thread
+            && let Some(path) = rows.row_of(node)
+        {
+            let [items, bytes, flops] = work.map(|count| (count > 0).then_some(count.into()));
+            let calls = if rows.is_shown(node) { calls.into() } else { 0 };
+            entries.push(PathInBucket {
+                path,
+                calls,
+                total_ns: 0,
+                work: Work { items, bytes, flops },
+            });
+        }
+    }
+    let times = times.into_iter().filter(|&(path, ns)| ns > 0 && !rows.is_a_thread(path));
+    entries.extend(times.map(|(path, ns)| PathInBucket {
+        path,
+        calls: 0,
+        total_ns: ns as u128,
+        work: Work::default(),
+    }));
+    let mut bucket = Bucket { steps: bucket.steps, wall_ns: rows.ns(bucket.cycles), entries };
     bucket.tidy();
     bucket
 }

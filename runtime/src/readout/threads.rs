@@ -6,13 +6,16 @@ use crate::parents::ThreadKind;
 use crate::profile::{RowId, Span, Stop, Track};
 use crate::region::Lane;
 use crate::sorting::Sorting;
+use crate::tree::{Node, Role};
 use std::collections::HashMap;
 
 pub fn stops(rows: &mut Rows, lane: &Lane) -> Vec<Stop> {
     let current = lane.tree.current();
-    let open = current.frames().next().map(|frame| match frame.is_running() {
-        true => (frame, rows.now.saturating_sub(frame.began()), false),
-        false => (frame, lane.timer.unnoticed(current), false),
+    let open = current.frames().find(|frame| !matches!(frame.role, Role::Wait)).map(|frame| {
+        match frame.is_running() {
+            true => (frame, rows.now.saturating_sub(frame.began()), false),
+            false => (frame, lane.timer.unnoticed(current), false),
+        }
     });
     let panicked = lane.panicked_in.get().map(|frame| (frame, 0, true));
     let stop = |(frame, cycles, panicked)| {
@@ -20,6 +23,11 @@ pub fn stops(rows: &mut Rows, lane: &Lane) -> Vec<Stop> {
         Some(Stop { thread, path: rows.row_of(frame)?, open_ns: rows.ns(cycles), panicked })
     };
     panicked.into_iter().chain(open).filter_map(stop).collect()
+}
+
+/// Such a job shows as the region that forked it, which is not on this thread's track already.
+fn is_a_guests_job(node: &'static Node) -> bool {
+    matches!(node.role, Role::Job { .. }) && node.frames().nth(1).is_none()
 }
 
 /// The lane's log, and its open calls up to now. `None` if it has nothing to show.
@@ -38,9 +46,9 @@ pub fn track(rows: &mut Rows, lane: &Lane, number: usize) -> Option<Track> {
     let mut spans = Vec::with_capacity(calls.len());
     for LoggedCall { node, start, length, message } in calls {
         if start + length > reset_at
-            && let Some(path) = *paths
-                .entry(node.index)
-                .or_insert_with(|| rows.is_shown(node).then(|| rows.row_of(node))?)
+            && let Some(path) = *paths.entry(node.index).or_insert_with(|| {
+                (rows.is_shown(node) || is_a_guests_job(node)).then(|| rows.row_of(node))?
+            })
         {
             // Both ends are rounded alike, so that a child never sticks out of its parent.
             let (start_ns, end_ns) = (rows.ns(start.max(reset_at)), rows.ns(start + length));

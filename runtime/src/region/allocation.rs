@@ -27,7 +27,7 @@ fn allocated_outside_regions(recorder: &'static Recorder, size: usize, replaces:
         return;
     };
     let lane = take_lane(&mut busy, recorder);
-    let node = match rayon_core::current_thread_index() {
+    let node = match rayon::current_thread_index() {
         Some(_) => known_holder(lane).unwrap_or_else(|| holder(attach(&mut busy, recorder))),
         None => lane.tree.root,
     };

@@ -2,7 +2,6 @@
 
 use super::lane::OwnLane;
 use super::this_thread::unrecorded;
-use crate::parents::forks;
 use crate::profile::Kind;
 use crate::settings::Timing;
 use crate::site::Scope;
@@ -28,15 +27,14 @@ pub enum Exit {
 /// Counts a call of `node`, makes the node current and starts its clock.
 #[inline]
 pub fn open(lane: &OwnLane, node: &'static OwnNode) -> Exit {
-    let forks = forks(node);
-    if !forks && node.shortcut() == Shortcut::None {
+    if node.shortcut() == Shortcut::None {
         give_shortcut(lane, node);
     }
     let mode = lane.timer.mode_for(node);
     node.count(!lane.timer.clock.is_paused());
     if mode == Mode::Counter {
         resume(lane, node, Progress::Timed(0));
-        return if forks { Exit::General } else { Exit::Counter };
+        return Exit::Counter;
     }
     resume(lane, node, Progress::Ticked);
     let Mode::Sample(sampling) = mode else { return Exit::Tick };
@@ -46,8 +44,9 @@ pub fn open(lane: &OwnLane, node: &'static OwnNode) -> Exit {
 
 #[cold]
 fn give_shortcut(lane: &OwnLane, node: &OwnNode) {
-    // A future's polls are not its calls.
-    let is_plain = node.site.kind == Kind::Region && node.site.source.scope != Scope::Poll;
+    // A future's polls are not its calls, and the waits of forks have to be measured.
+    let is_plain = node.site.kind == Kind::Region
+        && matches!(node.site.source.scope, Scope::Block | Scope::Hand);
     node.set_shortcut(OwnTimer::first_shortcut(is_plain && lane.recorder.timing() == Timing::Auto));
 }
 
@@ -63,7 +62,7 @@ pub fn resume(lane: &OwnLane, node: &'static OwnNode, progress: Progress) {
         unrecorded(|| measures.device_time.before_opening(&measures.sums, tree.current(), node));
     }
     tree.set_current(node);
-    lane.position.announce(node);
+    lane.position.announce();
     lane.timer.start(node, so_far);
     measures.log.note_resumed(node, so_far);
 }
@@ -83,7 +82,7 @@ pub fn close(lane: &OwnLane, node: &'static OwnNode) -> Progress {
         Progress::Ticked
     };
     lane.tree.go_back(node);
-    lane.position.announce(node);
+    lane.position.announce();
     progress
 }
 

@@ -10,11 +10,11 @@ use std::marker::PhantomData;
 
 /// A call path that any thread can enter.
 #[derive(Clone, Copy)]
-pub struct Place(pub(crate) &'static Node);
+pub struct Place(pub &'static Node);
 
 impl Place {
-    pub(crate) fn enter(self, lane: &OwnLane) -> Switched {
-        Switched { serial: switch(lane, self.0, Arrival::Placed), not_send: PhantomData }
+    pub fn enter(self, lane: &OwnLane) -> Switched {
+        Switched::new(switch(lane, shared_frame(lane, self.0), self.0, Arrival::Placed))
     }
 }
 
@@ -22,6 +22,12 @@ impl Place {
 pub struct Switched {
     serial: u64,
     not_send: PhantomData<*const ()>,
+}
+
+impl Switched {
+    pub(super) fn new(serial: u64) -> Self {
+        Switched { serial, not_send: PhantomData }
+    }
 }
 
 impl Drop for Switched {
@@ -34,16 +40,23 @@ impl Drop for Switched {
 
 /// The innermost open region that `place` is at or under, which can keep running; or the root.
 pub fn shared_frame(lane: &OwnLane, place: &'static Node) -> &'static OwnNode {
-    // A hidden frame has its parent's path.
+    // A hidden frame has its parent's path, and a job its fork's. One job is not inside another.
     let contains = |frame: &&'static OwnNode| {
-        frame.path == TOP.path || place.lineage().any(|node| node.path == frame.path)
+        let is_a_sibling = place.is_fork() && frame.path == place.path && !frame.is_fork();
+        !is_a_sibling
+            && (frame.path == TOP.path || place.lineage().any(|node| node.path == frame.path))
     };
     lane.tree.current().own_frames().find(contains).unwrap_or(lane.tree.root)
 }
 
-/// Returns the switch's serial.
-pub fn switch(lane: &OwnLane, place: &'static Node, arrival: Arrival) -> u64 {
-    let (tree, kept) = (&lane.tree, shared_frame(lane, place));
+/// Suspends the calls inside `kept`, and returns the switch's serial.
+pub fn switch(
+    lane: &OwnLane,
+    kept: &'static OwnNode,
+    place: &'static Node,
+    arrival: Arrival,
+) -> u64 {
+    let tree = &lane.tree;
     let (previous, serial) = (tree.current(), tree.next_serial());
     let suspend = |node: &'static OwnNode| {
         node.set_suspended(true);
@@ -53,7 +66,7 @@ pub fn switch(lane: &OwnLane, place: &'static Node, arrival: Arrival) -> u64 {
     let layer = lane.switches.layer() + u32::from(!suspended.is_empty());
     let anchor = tree.anchor(kept, place, arrival, layer);
     tree.set_current(anchor);
-    lane.position.announce(anchor);
+    lane.position.announce();
     let (ends_with, to_end, is_left) = Default::default();
     lane.switches.push(Switch {
         serial,

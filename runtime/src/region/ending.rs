@@ -94,6 +94,6 @@ fn undo(lane: &OwnLane, switch: Switch) {
         node.set_suspended(false);
     }
     lane.tree.set_current(switch.previous);
-    lane.position.announce(switch.anchor);
+    lane.position.announce();
     switch.to_end.into_iter().for_each(|call| _ = end(lane, call));
 }

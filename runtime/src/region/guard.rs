@@ -88,14 +88,22 @@ impl Guard {
         None
     }
 
-    /// Opens one after a collision in the table, or at the top of a rayon worker. `None` if the path
+    /// Opens one after a collision in the table, or under a worker's guess. `None` if the path
     /// is not known.
     #[inline(always)]
     pub(crate) fn by_search(site: &Site, key: u64, labels: &[Value]) -> Option<Guard> {
         let lane = own_lane()?;
         let current = lane.tree.current();
-        let parent = lane.known_origins.anchor(&lane.position, site, current).unwrap_or(current);
+        let parent = lane.guesses.anchor(&lane.position, site, current).unwrap_or(current);
         Some(open(lane, parent.find(site, key, labels)?, current))
+    }
+
+    /// Opens a call of a node that is a child of the current one, if there is such a node.
+    #[inline(always)]
+    pub(super) fn under_current(site: &Site, key: u64) -> Option<Guard> {
+        let lane = own_lane()?;
+        let current = lane.tree.current();
+        Some(Guard { tagged: open_slowly(lane, current.find(site, key, &[])?), back: current })
     }
 
     /// The lane and the node in which the call was counted.

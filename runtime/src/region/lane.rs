@@ -4,12 +4,14 @@
 
 use crate::device::Devices;
 use crate::measures::{Adder, Heap, Measures, OwnMeasures};
-use crate::parents::{KnownOrigins, Moves, OwnMoves, OwnPosition, Position, Positions, Switches};
+use crate::parents::{
+    Guesses, Moves, Outstanding, OwnMoves, OwnPosition, Position, Positions, Switches,
+};
 use crate::settings::{Settings, Timing};
 use crate::shared::{Handover, Link};
 use crate::site::{Numbering, Site, Status};
 use crate::timing::{Clock, OwnTimer, Timer};
-use crate::tree::{Arena, Node, OwnTree, Tree};
+use crate::tree::{Arena, Node, OwnSideTable, OwnTree, SideTable, Tree};
 use std::cell::OnceCell;
 use std::sync::OnceLock;
 
@@ -30,6 +32,7 @@ pub struct Lane {
     pub timer: Timer,
     pub measures: Measures,
     pub moves: Moves,
+    pub outstanding: SideTable<Outstanding>,
     pub position: &'static Position,
     /// Where the thread last panicked: its regions will have closed by the time of the report.
     pub panicked_in: Link<Node>,
@@ -45,9 +48,10 @@ pub struct OwnLane {
     pub timer: OwnTimer,
     pub position: OwnPosition,
     pub measures: OwnMeasures,
-    pub(super) known_origins: KnownOrigins,
+    pub(super) guesses: Guesses,
     pub(super) switches: Switches,
     pub(super) moves: OwnMoves,
+    pub(super) outstanding: OwnSideTable<Outstanding>,
     pub(super) recorder: &'static Recorder,
     shared: OnceCell<&'static Lane>,
 }
@@ -93,9 +97,10 @@ impl Recorder {
             timer: OwnTimer::new(arena, &self.clock),
             position: OwnPosition::new(&self.positions),
             measures: OwnMeasures::new(arena, &self.clock, &self.heap, &self.devices),
-            known_origins: KnownOrigins::default(),
+            guesses: Guesses::default(),
             switches: Switches::default(),
             moves: OwnMoves::new(arena),
+            outstanding: OwnSideTable::new(arena),
             recorder: self,
             shared: OnceCell::new(),
         });
@@ -104,6 +109,7 @@ impl Recorder {
             timer: own.timer.shared(),
             measures: own.measures.shared(),
             moves: own.moves.shared(),
+            outstanding: own.outstanding.shared(),
             position: own.position.publish(own.tree.shared()),
             panicked_in: Link::new(),
             idle: Handover::new(),

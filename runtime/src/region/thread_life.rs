@@ -35,16 +35,19 @@ fn place_thread(lane: &'static OwnLane, has_ended: bool) {
     // Asking for the thread's name panics once the standard library has cleaned it up.
     let this = (!has_ended).then(std::thread::current);
     let name = this.as_ref().and_then(|this| this.name());
-    let (kind, row_name) = match rayon_core::current_thread_index() {
+    let (kind, row_name) = match rayon::current_thread_index() {
         Some(_) => (ThreadKind::Worker, Some("rayon workers")),
         None if thread::is_main(name) => (ThreadKind::Main, None),
+        None if name.is_none() && lane.position.all.any_is_in_extern() => {
+            (ThreadKind::Foreign, Some("unnamed thread"))
+        }
         None => (ThreadKind::Other, name.or(Some("unnamed thread"))),
     };
     let tree = &lane.tree;
     let row =
         row_name.map(|name| tree.thread_row(name)).inspect(|row| row.count(true)).map(|row| &**row);
     // A worker stays at the root, and finds a place for each job.
-    if kind != ThreadKind::Worker {
+    if !kind.is_in_a_pool() {
         tree.set_current(tree.anchor(tree.root, row.unwrap_or(&TOP), Arrival::Placed, 0));
     }
     lane.position.set_thread(kind, row);

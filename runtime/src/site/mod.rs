@@ -22,10 +22,10 @@ pub struct Source {
     pub unit: Option<&'static str>,
     pub host: bool,
     pub scope: Scope,
-    /// The hash by which a [`Body`] refers to this site.
-    pub word: u32,
-    /// Only functions have one.
-    pub body: Option<Body>,
+    /// Whether the function is one of an `extern` block.
+    pub is_extern: bool,
+    /// Whether `work!` may be called in it.
+    pub declares_work: bool,
 }
 
 pub enum Name {
@@ -42,29 +42,8 @@ pub enum Scope {
     Block,
     Hand,
     Poll,
-}
-
-/// What a function's text shows of its callees, as sorted hashes of their names.
-pub struct Body {
-    pub called: &'static [u32],
-    /// Those inside a parallel loop or the like.
-    pub forked: &'static [u32],
-    /// The function's `region!`s that are open around such a loop.
-    pub around: &'static [u32],
-    /// In the high half a function, and in the low half a name in a closure that is passed to it.
-    pub handed: &'static [u64],
-    /// Whether it surely calls itself.
-    pub recurses: bool,
-    pub fork: Fork,
-    pub declares_work: bool,
-}
-
-/// How many jobs a region hands to rayon.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Fork {
-    None,
-    One,
-    Many,
+    /// It is a fork or a job.
+    Fork,
 }
 
 /// What the settings make of a site.
@@ -149,8 +128,8 @@ impl Site {
             unit: None,
             host: true,
             scope,
-            word: 0,
-            body: None,
+            is_extern: false,
+            declares_work: false,
         };
         Site { hash: AtomicU64::new(0), status: AtomicU8::new(0), kind, source }
     }
@@ -182,13 +161,16 @@ impl Site {
             return Status::Ignored;
         }
         // Communication is kept under any filter: the views by rank rest on it.
-        if settings.filter.is_empty() || self.kind != Kind::Region {
+        if settings.filter.is_empty()
+            || self.kind != Kind::Region
+            || self.source.scope == Scope::Fork
+        {
             return Status::Recorded;
         }
-        match &self.source.body {
+        match self.source.declares_work {
             _ if settings.includes(self.source.module, &self.names().0) => Status::Recorded,
-            Some(body) if !body.declares_work => Status::Ignored,
-            _ => Status::Hidden,
+            true => Status::Hidden,
+            false => Status::Ignored,
         }
     }
 

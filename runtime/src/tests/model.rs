@@ -9,6 +9,10 @@ pub enum Step {
     Moved(String),
     /// The thread has switched to this path, with this many earlier switches that suspended a call.
     Switched(Trail, usize),
+    /// A context was taken here.
+    Context,
+    /// And has been entered.
+    Job,
 }
 
 /// How a thread got to where it is.
@@ -22,6 +26,7 @@ fn then(trail: &[Step], step: Step) -> Trail {
 fn path(trail: &[Step]) -> Trail {
     trail.iter().fold(Vec::new(), |path, step| match step {
         Step::Switched(other, _) => other.clone(),
+        Step::Job => path,
         _ => then(&path, step.clone()),
     })
 }
@@ -31,6 +36,7 @@ pub enum Kind {
     Block,
     Hand,
     Poll,
+    Job,
 }
 
 #[derive(Clone)]
@@ -51,7 +57,7 @@ struct Switch {
     to_end: Vec<usize>,
 }
 
-/// Calls and nanoseconds.
+/// Calls, and nanoseconds of self time.
 pub type Sums<Key> = BTreeMap<Key, (u64, u64)>;
 
 #[derive(Default)]
@@ -106,8 +112,8 @@ impl Thread {
 
     pub fn pass(&mut self, ns: u64) {
         self.running
-            .iter()
-            .for_each(|call| self.sums.entry(call.trail.clone()).or_default().1 += ns);
+            .last()
+            .inspect(|call| self.sums.entry(call.trail.clone()).or_default().1 += ns);
     }
 
     pub fn end(&mut self, id: usize) {
@@ -137,7 +143,10 @@ impl Thread {
         let kept = self
             .running
             .iter()
-            .rposition(|call| place.starts_with(&path(&call.trail)))
+            .rposition(|call| {
+                place.starts_with(&path(&call.trail))
+                    && !(call.kind == Kind::Job && path(&call.trail) == *place)
+            })
             .map_or(0, |at| at + 1);
         let (suspended, left) = (self.running.split_off(kept), self.at.clone());
         self.switches.push(Switch { kept, suspended, left, to_end: Vec::new() });
@@ -146,6 +155,20 @@ impl Thread {
             self.running.last().map_or(&[], |call| &call.trail),
             Step::Switched(place.clone(), layer),
         );
+    }
+
+    pub fn enter_context(&mut self, place: &Trail) {
+        self.switch(place);
+        self.at.push(Step::Job);
+        let (trail, began_in) = (self.at.clone(), self.at.clone());
+        self.running.push(OpenCall {
+            id: usize::MAX,
+            name: String::new(),
+            kind: Kind::Job,
+            trail,
+            began_in,
+            is_counted: false,
+        });
     }
 
     pub fn switch_back(&mut self) {
@@ -163,7 +186,11 @@ impl Thread {
     }
 
     pub fn reset(&mut self) {
-        self.sums = self.open_calls().map(|call| (call.trail.clone(), (1, 0))).collect();
+        self.sums = self
+            .open_calls()
+            .filter(|call| call.kind != Kind::Job)
+            .map(|call| (call.trail.clone(), (1, 0)))
+            .collect();
     }
 
     /// A moved call has a row if it is confirmed, or is the one of its site that is open and is not.
@@ -183,18 +210,22 @@ impl Thread {
         let with_rows = (0..trail.len()).filter(|&at| self.has_row(&trail[..=at]));
         let names = path(&with_rows.map(|at| trail[at].clone()).collect::<Trail>());
         let name = |step: &Step| match step {
-            Step::Name(name) | Step::Moved(name) => name.clone(),
-            Step::Switched(..) => unreachable!(),
+            Step::Name(name) | Step::Moved(name) => Some(name.clone()),
+            _ => None,
         };
-        names.iter().map(name).collect::<Vec<_>>().join("/")
+        names.iter().filter_map(name).collect::<Vec<_>>().join("/")
     }
 
     pub fn add_rows_to(&self, rows: &mut Sums<String>) {
         for (trail, &(calls, ns)) in &self.sums {
-            let (trail, ns) =
-                if self.has_row(trail) { (trail, ns) } else { (&self.moved_from[trail], 0) };
-            let row = rows.entry(self.row(trail)).or_default();
-            *row = (row.0 + calls, row.1 + ns);
+            let counted_in = if self.has_row(trail) { trail } else { &self.moved_from[trail] };
+            rows.entry(self.row(counted_in)).or_default().0 += calls;
+            // The time of a forgotten call is that of the call around it.
+            let is_timed = |&end: &usize| {
+                self.has_row(&trail[..end]) && !matches!(trail[end - 1], Step::Switched(..))
+            };
+            let end = (1..=trail.len()).rev().find(is_timed).unwrap_or(0);
+            rows.entry(self.row(&trail[..end])).or_default().1 += ns;
         }
     }
 }

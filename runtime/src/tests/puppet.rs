@@ -1,8 +1,9 @@
 //! A real thread that opens and closes regions as it is told.
 
 use super::rig::Rig;
-use crate::region::{self, ByHand, Place, TaskRegion};
+use crate::region::{self, ByHand, TaskRegion};
 use crate::site::Site;
+use crate::tree::Node;
 use crate::values::Value;
 use std::any::Any;
 use std::collections::BTreeMap;
@@ -16,7 +17,7 @@ pub enum Order {
     Repeat(&'static Site, u8, u64, u64),
     Start(&'static Site, usize),
     Stop(usize),
-    EnterContext(Place),
+    EnterContext(&'static Node),
     /// The site is there for the first poll.
     Poll(&'static TaskRegion, Option<&'static Site>),
     /// Leaves this many blocks, contexts and polls, by a panic if it is more than one.
@@ -26,7 +27,7 @@ pub enum Order {
 
 pub struct Puppet {
     orders: Sender<Order>,
-    places: Receiver<Place>,
+    places: Receiver<&'static Node>,
     thread: JoinHandle<()>,
 }
 
@@ -47,9 +48,8 @@ impl Puppet {
                         _ = by_hand.insert(id, ByHand::new(rig.enter(site, &[])))
                     }
                     Order::Stop(id) => drop(by_hand.remove(&id)),
-                    Order::EnterContext(place) => {
-                        scopes.push(Box::new(rig.with_lane(|lane| place.enter(lane))))
-                    }
+                    Order::EnterContext(place) => scopes
+                        .push(Box::new(rig.with_lane(|lane| region::open_job(lane, place, true)))),
                     Order::Poll(task, site) => {
                         scopes.push(Box::new(task.poll(rig.recorder)));
                         site.inspect(|site| task.begin(rig.enter(site, &[])));
@@ -64,7 +64,7 @@ impl Puppet {
                     }
                     Order::Nothing => {}
                 }
-                answer.send(rig.with_lane(|lane| Place(region::holder(lane).place()))).unwrap();
+                answer.send(rig.with_lane(|lane| region::spawn(lane, 0).unwrap().0)).unwrap();
             }
             // The thread ends with whatever it has open.
             std::mem::forget((scopes, by_hand));
@@ -78,8 +78,8 @@ impl Puppet {
         puppet
     }
 
-    /// Returns where the thread is afterwards.
-    pub fn tell(&self, order: Order) -> Place {
+    /// Returns a context of where the thread is afterwards.
+    pub fn tell(&self, order: Order) -> &'static Node {
         self.orders.send(order).unwrap();
         self.places.recv().unwrap()
     }

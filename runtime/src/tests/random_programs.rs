@@ -3,9 +3,10 @@
 use super::model::{Kind, Step, Sums, Thread, Trail};
 use super::puppet::{Order, Puppet};
 use super::rig::{Rig, leak, on_rig, site};
-use crate::region::{Place, TaskRegion};
+use crate::region::TaskRegion;
 use crate::site::{Scope, Site};
 use crate::timing::TRIAL_CALLS;
+use crate::tree::Node;
 use fastrand::Rng;
 
 #[derive(Clone, Copy, Default)]
@@ -46,7 +47,7 @@ struct Program {
     random: Rng,
     sites: [[&'static Site; 3]; 3],
     actors: Vec<Actor>,
-    contexts: Vec<(Place, Trail)>,
+    contexts: Vec<(&'static Node, Trail)>,
     idle_futures: Vec<Future>,
     is_paused: bool,
 }
@@ -96,8 +97,8 @@ impl Program {
             (&mut self.actors[index], &mut self.random);
         let (has_room, is_counted) = (model.depth() < 7, !self.is_paused);
         // Whether a moved call has a row depends on its lane, which a path to switch to does not name.
-        let may_be_place =
-            self.features.switches && model.path().iter().all(|step| matches!(step, Step::Name(_)));
+        let may_be_place = self.features.switches
+            && model.path().iter().all(|step| !matches!(step, Step::Moved(_)));
         let (block, block_name) = (self.sites[0][which], format!("{}[k={label}]", NAMES[0][which]));
         match random.u8(..100) {
             ..18 if has_room => {
@@ -133,13 +134,13 @@ impl Program {
                     self.idle_futures.extend(scope.future);
                 }
             }
-            64..67 if may_be_place => {
-                self.contexts.push((puppet.tell(Order::Nothing), model.path()))
-            }
+            64..67 if may_be_place => self
+                .contexts
+                .push((puppet.tell(Order::Nothing), [model.path(), vec![Step::Context]].concat())),
             67..72 if !self.contexts.is_empty() => {
                 let (place, path) = &self.contexts[random.usize(..self.contexts.len())];
-                puppet.tell(Order::EnterContext(*place));
-                model.switch(path);
+                puppet.tell(Order::EnterContext(place));
+                model.enter_context(path);
                 scopes.push(OpenScope { call: None, has_switched: true, future: None });
             }
             72..74 if self.features.switches => {
@@ -185,25 +186,27 @@ impl Program {
         let (mut expected, mut rows) = (Sums::new(), self.rig.rows());
         self.actors.iter().for_each(|actor| actor.model.add_rows_to(&mut expected));
         rows.retain(|path, _| path.contains('/'));
+        expected.retain(|path, _| path.contains('/'));
         for path in expected.keys().chain(rows.keys()) {
-            let (row, (calls, ns)) = (
+            let (row, (calls, own_ns)) = (
                 rows.get(path).cloned().unwrap_or_default(),
                 expected.get(path).copied().unwrap_or_default(),
             );
+            let under = expected.iter().filter(|(other, _)| other.starts_with(&format!("{path}/")));
+            let ns = own_ns + under.map(|(_, (_, ns))| ns).sum::<u64>();
             assert_eq!(row.calls, calls.into(), "seed {seed}: calls of {path}");
+            // Estimates are rounded to whole nanoseconds, row by row.
+            let allowed = row.error_ns.unwrap_or(if self.features.hot_paths {
+                rows.len() as u128
+            } else {
+                0
+            });
             assert!(
-                row.total_ns.abs_diff(ns.into()) <= row.error_ns.unwrap_or(0),
+                row.total_ns.abs_diff(ns.into()) <= allowed,
                 "seed {seed}: {path} took {ns}: {row:?}"
             );
-            assert!(self.features.hot_paths || row.error_ns.is_none());
-            // Under a switch, a row's children may have run on another thread.
-            let children =
-                rows.iter().filter(|(child, _)| child.rsplit_once('/').unwrap().0 == path);
-            let in_children: u128 = children.map(|(_, child)| child.total_ns).sum();
             assert!(
-                self.features.switches
-                    || row.self_ns.abs_diff(row.total_ns - in_children.min(row.total_ns))
-                        <= 8 * u128::from(self.features.hot_paths),
+                self.features.hot_paths || (row.self_ns, row.error_ns) == (own_ns.into(), None),
                 "seed {seed}: {path}"
             );
         }

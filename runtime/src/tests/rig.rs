@@ -52,8 +52,8 @@ pub fn site(name: &'static str, scope: Scope, labels: &'static [&'static str]) -
         unit: None,
         host: false,
         scope,
-        word: 0,
-        body: None,
+        is_extern: false,
+        declares_work: true,
     }))
 }
 

@@ -121,6 +121,12 @@ impl OwnTree {
             (Role::Folded(fold @ (Fold::Depth | Fold::Paths)), Some(above)) => {
                 Found::ToCount(self.folded(above, site, fold))
             }
+            (
+                Role::Job {
+                    origin: &Node { role: Role::Folded(fold @ (Fold::Depth | Fold::Paths)), .. },
+                },
+                _,
+            ) => Found::ToCount(self.folded(parent, site, fold)),
             _ if parent.depth >= MAX_DEPTH => Found::ToOpen(self.folded(parent, site, Fold::Depth)),
             _ if self.node_count.get() >= MAX_PATHS => {
                 Found::ToOpen(self.folded(parent, site, Fold::Paths))
@@ -192,6 +198,15 @@ impl OwnTree {
         self.node(parent, &STRUCTURE, key, &[], Role::Anchor { origin, arrival })
     }
 
+    pub fn job(
+        &self,
+        parent: &'static OwnNode,
+        site: &'static Site,
+        origin: &'static Node,
+    ) -> &'static OwnNode {
+        self.node(parent, site, origin.path, &[], Role::Job { origin })
+    }
+
     pub fn thread_row(&self, name: &str) -> &'static OwnNode {
         let labels = [Value::Text(name)];
         let known = self.root.find(&THREAD, key(&labels), &labels);
@@ -213,7 +228,7 @@ impl OwnTree {
         let address = ptr::from_ref(site).addr() as u64;
         let mut node = Node::root();
         (node.path, node.depth) = match role {
-            Role::Anchor { origin, .. } => (origin.path, origin.depth),
+            Role::Anchor { origin, .. } | Role::Job { origin } => (origin.path, origin.depth),
             Role::Hidden => (parent.path, parent.depth + 1),
             _ => (mix(mix(mix(parent.path, address), key), 0), parent.depth + 1),
         };

@@ -41,6 +41,14 @@ pub enum Role {
     Continued,
     /// Has no row, and passes its children on to its parent.
     Hidden,
+    /// A fork, which is open while its thread waits for the jobs. Like the next two, it has no row.
+    Wait,
+    /// A fork that does not wait. It is never open.
+    Spawn,
+    /// A job of the fork `origin`, which is perhaps another thread's.
+    Job {
+        origin: &'static Node,
+    },
 }
 
 /// How a thread came to be under an anchor.
@@ -48,10 +56,10 @@ pub enum Role {
 pub enum Arrival {
     /// It was put there, and stays until it is moved.
     Placed,
-    /// It went there for one region, which must have come from there.
-    Deduced,
-    /// Likewise, but it could not be sure.
+    /// It went there for one region, in a job that came from no known fork.
     Guessed,
+    /// Likewise, while jobs of known forks were running.
+    GuessedAmongJobs,
 }
 
 /// Which of a node's calls need nothing but the node. `until` is the number of the first that does
@@ -173,7 +181,24 @@ impl Node {
     /// Whether calls are opened and closed in it.
     #[inline]
     pub fn is_frame(&self) -> bool {
-        !matches!(self.role, Role::Root | Role::Thread | Role::Anchor { .. })
+        !matches!(self.role, Role::Root | Role::Thread | Role::Anchor { .. } | Role::Spawn)
+    }
+
+    pub fn is_fork(&self) -> bool {
+        matches!(self.role, Role::Wait | Role::Spawn)
+    }
+
+    pub fn is_guess(&self) -> bool {
+        matches!(self.role, Role::Anchor { arrival, .. } if arrival != Arrival::Placed)
+    }
+
+    /// Whether there is a guess on the way to it, on any thread.
+    pub fn rests_on_a_guess(&'static self) -> bool {
+        let cause = |node: &&'static Node| match node.role {
+            Role::Anchor { origin, .. } | Role::Job { origin } => Some(origin),
+            _ => node.parent,
+        };
+        successors(Some(self), cause).any(Node::is_guess)
     }
 
     /// This node and its parents in its own tree.
@@ -190,7 +215,7 @@ impl Node {
     pub fn place(&'static self) -> &'static Node {
         let found = self.chain().find_map(|node| match node.role {
             Role::Root | Role::Hidden => None,
-            Role::Anchor { origin, .. } => Some(origin),
+            Role::Anchor { origin, .. } | Role::Job { origin } => Some(origin),
             _ => Some(node),
         });
         found.unwrap_or(&TOP)
@@ -199,6 +224,13 @@ impl Node {
     /// The place of the parent.
     pub fn above(&self) -> &'static Node {
         self.parent.map_or(&TOP, Node::place)
+    }
+
+    /// The deepest place that both are at or under, unless that is the top and one of them is not.
+    pub fn common_place(&'static self, other: &'static Node) -> Option<&'static Node> {
+        let shared =
+            self.lineage().find(|place| other.lineage().any(|theirs| theirs.path == place.path));
+        shared.or((self.path == other.path).then_some(&TOP))
     }
 
     /// The places from this one up, without `TOP`. They may be in several threads' trees.
@@ -226,10 +258,8 @@ impl Child for OwnNode {
 impl OwnNode {
     pub(super) fn new(node: Node, parent: Option<&'static Self>, children: Children<Self>) -> Self {
         // A thread passes through an anchor that it went to for one region.
-        let back = parent.and_then(|parent| match parent.role {
-            Role::Anchor { arrival: Arrival::Deduced | Arrival::Guessed, .. } => parent.back,
-            _ => Some(parent),
-        });
+        let back =
+            parent.and_then(|parent| if parent.is_guess() { parent.back } else { Some(parent) });
         OwnNode {
             children,
             counted_until: Cell::new(0),

@@ -14,9 +14,10 @@ use xshell::{Cmd, Shell, cmd};
 
 type Part = fn(&Shell) -> Result<()>;
 
-pub const PARTS: [(&str, Part); 9] = [
+pub const PARTS: [(&str, Part); 10] = [
     ("regions", probes::regions),
     ("forms", probes::forms),
+    ("jobs", probes::jobs),
     ("accuracy", probes::accuracy),
     ("ranks", probes::ranks),
     ("program", whole_runs::program),

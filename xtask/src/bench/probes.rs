@@ -147,6 +147,22 @@ pub fn forms(shell: &Shell) -> Result<()> {
     Ok(())
 }
 
+pub fn jobs(shell: &Shell) -> Result<()> {
+    let probe = build(shell, "probes", "jobs", "")?;
+    heading();
+    in_floors(cmd!(shell, "{probe}"), "", |name| (name == "a job").then_some(2.0))?;
+    let ratios = figures(cmd!(shell, "{probe} loop"))?;
+    for threads in ["one thread", "all cores"] {
+        row(
+            &format!("a vectorised loop over 65,536 floats, {threads}"),
+            ratios[threads],
+            "×",
+            Some(1.02),
+        );
+    }
+    Ok(())
+}
+
 pub fn accuracy(shell: &Shell) -> Result<()> {
     let probe = build(shell, "probes", "accuracy", "")?;
     let cases = [

@@ -1,5 +1,6 @@
 //! Finds the functions in a source file, with what `annotate` and `prune` need to know of each.
 
+use crate::looks::{forks, has_loop, last_name, returns_no_value};
 use crate::output::about;
 use crate::test_code::is_test;
 use proc_macro2::LineColumn;
@@ -29,7 +30,8 @@ pub struct Function {
     pub declares_work: bool,
     /// Whether it has no attribute yet, could have one, and is not test code.
     pub is_candidate: bool,
-    /// Whether it looks like a step of the program, and not like a helper in an inner loop.
+    /// Whether it looks like a step of the program, and not like a helper in an inner loop. One that
+    /// forks always does, since only its attribute can place its jobs.
     pub looks_coarse: bool,
 }
 
@@ -66,10 +68,6 @@ struct Finder<'a> {
     line_starts: Vec<usize>,
     scope: Scope,
     functions: Vec<Function>,
-}
-
-fn last_name(path: &syn::Path) -> String {
-    path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default()
 }
 
 fn is_ours(attribute: &Attribute) -> bool {
@@ -140,9 +138,11 @@ impl Finder<'_> {
                     .contains("work!")
             }),
             is_candidate: is_open && body.is_some() && signature.constness.is_none(),
-            looks_coarse: !attributes.iter().any(is_inline)
-                && returns_no_value(&signature.output)
-                && body.is_some_and(|body| body.stmts.len() > 2 || has_loop(body)),
+            looks_coarse: body.is_some_and(|body| {
+                let is_a_step =
+                    returns_no_value(&signature.output) && (body.stmts.len() > 2 || has_loop(body));
+                forks(body) || (is_a_step && !attributes.iter().any(is_inline))
+            }),
         });
         // A block's attribute does not reach the functions inside a body.
         let is_annotated = std::mem::take(&mut self.scope.is_annotated);
@@ -210,33 +210,4 @@ impl<'ast> Visit<'ast> for Finder<'_> {
             .collect();
         self.within(&item.attrs, owners, |finder| visit::visit_item_impl(finder, item));
     }
-}
-
-/// `()` or some `Result`. A function that returns a value is often a helper in an inner loop.
-fn returns_no_value(output: &ReturnType) -> bool {
-    match output {
-        ReturnType::Default => true,
-        ReturnType::Type(_, output) => match &**output {
-            Type::Tuple(tuple) => tuple.elems.is_empty(),
-            Type::Path(named) => last_name(&named.path).ends_with("Result"),
-            _ => false,
-        },
-    }
-}
-
-fn has_loop(body: &Block) -> bool {
-    struct Loops(bool);
-
-    impl<'ast> Visit<'ast> for Loops {
-        fn visit_expr(&mut self, expression: &'ast Expr) {
-            self.0 |= matches!(expression, Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_));
-            visit::visit_expr(self, expression);
-        }
-
-        fn visit_item(&mut self, _: &'ast syn::Item) {}
-    }
-
-    let mut loops = Loops(false);
-    loops.visit_block(body);
-    loops.0
 }

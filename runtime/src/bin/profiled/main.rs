@@ -5,6 +5,7 @@
 mod annotate;
 mod edit;
 mod functions;
+mod looks;
 mod manifest;
 mod output;
 mod profiles;

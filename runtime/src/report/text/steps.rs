@@ -50,9 +50,11 @@ pub fn main_paths(
     briefly: bool,
 ) -> Vec<RowId> {
     let mut times = vec![0.0; profile.paths.len()];
-    for entry in profile.steps.settled().iter().flat_map(|bucket| &bucket.entries) {
-        times[entry.path] +=
-            entry.total_ns as f64 / f64::from(profile.paths[entry.path].stats.threads.max(1));
+    for bucket in profile.steps.settled() {
+        bucket
+            .entries
+            .iter()
+            .for_each(|entry| times[entry.path] += profile.elapsed_in(bucket, entry.path));
     }
     let whole: f64 = profile.steps.settled().iter().map(|bucket| bucket.wall_ns as f64).sum();
     let is_shell = |id: RowId| {

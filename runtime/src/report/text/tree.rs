@@ -73,11 +73,12 @@ pub fn write(page: &mut Page) {
             }
         }
     }
+    // Threads run beside each other, so the one that was in regions the longest counts.
     let top = page.outline.children(None).iter().map(|&id| &rows[id]);
-    let profiled: f64 = top
-        .filter(|row| page.profile.kind(row) != Kind::Thread)
-        .map(|row| run_part_ns(page, &row.stats))
-        .sum();
+    let (threads, own): (Vec<_>, Vec<_>) =
+        top.partition(|row| page.profile.kind(row) == Kind::Thread);
+    let own: f64 = own.iter().map(|row| run_part_ns(page, &row.stats)).sum();
+    let profiled = threads.iter().map(|row| run_part_ns(page, &row.stats)).fold(own, f64::max);
     let rest = if page.options.is_focused { "(outside the focus)" } else { "(not profiled)" };
     table.styled_row(Style::Faint, "", &summary(rest.into(), (run_ns - profiled).max(0.0), run_ns));
     page.gap();
@@ -201,12 +202,13 @@ fn write_notes(page: &mut Page, shown: &[bool]) {
     }
     if seen().any(|stats| stats.inferred) {
         notes.push(
-            "? ran on rayon workers, and its parent is inferred; carry! makes that exact".into(),
+            "? may be misplaced: annotate the function that forks it, or use carry! or context()"
+                .into(),
         );
     }
     if seen().any(|stats| stats.threads > stats.wall.ranks) {
         notes.push(
-            "threaded rows show their busiest thread, and max/avg compares it with the others"
+            "threaded rows show their share of the elapsed time; max/avg compares their threads"
                 .into(),
         );
     }

@@ -52,11 +52,9 @@ fn regions() {
     }
     print("async fn", time(BATCH, |_| poll(with())) - time(BATCH, |_| poll(without())));
 
-    #[profiled]
-    fn on_a_worker() -> f64 {
-        rayon::join(|| time(BATCH, leaf) - time(BATCH, empty), || ()).0
-    }
-    print("rayon worker", on_a_worker());
+    // No attribute sees this fork, so the worker has to guess its parent.
+    let on_a_worker = || time(BATCH, leaf) - time(BATCH, empty);
+    print("rayon worker", rayon::join(on_a_worker, || ()).0);
 
     profiled::pause();
     print("paused", time(BATCH, leaf) - time(BATCH, empty));

@@ -98,7 +98,7 @@ mod forms {
     }
 
     pub fn installed() {
-        pool().install(|| unmarked_loop(100));
+        pool().install(|| (0..100).into_par_iter().for_each(|_| item()));
     }
 
     pub fn hot() {

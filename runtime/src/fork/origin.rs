@@ -1,0 +1,97 @@
+//! A fork hands jobs to other threads. Either it waits for them, or they go on by themselves.
+
+use crate::parents::{Outstanding, WAIT};
+use crate::process::{self, PROCESS};
+use crate::region::{self, Guard, OpenJob};
+use crate::tree::Node;
+use crate::values::Value;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+
+/// The fork that a job comes from. It has no node if nothing is recorded.
+#[derive(Clone, Copy)]
+pub struct Origin {
+    node: Option<&'static Node>,
+    /// With no wait to time, the jobs keep the fork's elapsed time themselves.
+    outstanding: Option<&'static Outstanding>,
+}
+
+impl UnwindSafe for Origin {}
+impl RefUnwindSafe for Origin {}
+
+/// A job is timed until this is dropped.
+pub struct Job {
+    _open: OpenJob,
+    outstanding: Option<&'static Outstanding>,
+}
+
+impl Drop for Job {
+    #[inline]
+    fn drop(&mut self) {
+        self.outstanding.inspect(|outstanding| outstanding.end_job(&PROCESS.recorder.clock));
+    }
+}
+
+impl Origin {
+    /// The thread waits until the guard is dropped.
+    #[inline(never)]
+    pub fn waiting(line: u32) -> (Origin, Guard) {
+        let wait = process::enter(&WAIT, [Value::Integer(line.into())]);
+        let node = wait.open_node().filter(|node| node.is_fork()).or_else(Origin::place);
+        (Origin { node, outstanding: None }, wait)
+    }
+
+    pub fn spawning(line: u32) -> Origin {
+        match process::recording(|lane| region::spawn(lane, line)).flatten() {
+            Some((node, outstanding)) => {
+                Origin { node: Some(node), outstanding: Some(outstanding) }
+            }
+            None => Origin { node: Origin::place(), outstanding: None },
+        }
+    }
+
+    /// Past a limit on the tree, a fork has no node, and its jobs go where the thread is.
+    #[cold]
+    fn place() -> Option<&'static Node> {
+        process::recording(|lane| region::holder(lane).place())
+    }
+
+    /// Runs `fork`, which waits for the jobs that it makes.
+    #[inline]
+    pub fn wait_for<T>(line: u32, fork: impl FnOnce(Origin) -> T) -> T {
+        let (origin, _wait) = Origin::waiting(line);
+        fork(origin)
+    }
+
+    #[inline(never)]
+    pub fn job(self) -> Job {
+        let known = self.node.and_then(region::open_known_job);
+        self.begin(known, false)
+    }
+
+    /// A job whose guard the program holds, and may drop out of order.
+    pub fn enter(self) -> Job {
+        self.begin(None, true)
+    }
+
+    #[inline(always)]
+    fn begin(self, known: Option<OpenJob>, is_by_hand: bool) -> Job {
+        let open =
+            || process::recording(|lane| Some(region::open_job(lane, self.node?, is_by_hand)))?;
+        self.outstanding.inspect(|outstanding| outstanding.begin_job(&PROCESS.recorder.clock));
+        Job {
+            _open: known.or_else(open).unwrap_or(OpenJob::NOTHING),
+            outstanding: self.outstanding,
+        }
+    }
+
+    #[inline]
+    pub fn run<T>(self, work: impl FnOnce() -> T) -> T {
+        let _job = self.job();
+        work()
+    }
+
+    #[inline]
+    pub fn carry<F: FnOnce() -> T, T>(self, work: F) -> impl FnOnce() -> T + use<F, T> {
+        move || self.run(work)
+    }
+}

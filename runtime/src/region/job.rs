@@ -1,0 +1,57 @@
+//! Opens a job: the part of a fork's work that one thread does in one go.
+
+use super::call;
+use super::context::{Switched, shared_frame, switch};
+use super::first_call::holder;
+use super::guard::Guard;
+use super::lane::OwnLane;
+use crate::parents::{JOB, Outstanding, SPAWN};
+use crate::tree::{Arrival, Found, Node, Role};
+use crate::values::Value;
+use std::ptr;
+
+/// Its guard ends the job, or else undoing its switch does.
+pub struct OpenJob {
+    _guard: Guard,
+    _switched: Option<Switched>,
+}
+
+impl OpenJob {
+    pub const NOTHING: OpenJob = OpenJob { _guard: Guard::NOTHING, _switched: None };
+}
+
+/// A job has a node under the current one only if it can run there with nothing suspended.
+#[inline(always)]
+pub fn open_known_job(origin: &Node) -> Option<OpenJob> {
+    Guard::under_current(&JOB, origin.path).map(|_guard| OpenJob { _guard, _switched: None })
+}
+
+pub fn open_job(lane: &'static OwnLane, origin: &'static Node, is_by_hand: bool) -> OpenJob {
+    let (current, shared) = (lane.tree.current(), shared_frame(lane, origin));
+    if !is_by_hand && ptr::eq(shared, current) {
+        let node = lane.tree.job(current, &JOB, origin);
+        return OpenJob {
+            _guard: Guard::new(node, call::open(lane, node), current),
+            _switched: None,
+        };
+    }
+    // A stolen job may come from another call of the regions around it, and must not lengthen this one.
+    let wait = || shared.own_frames().find(|frame| frame.is_fork()).unwrap_or(lane.tree.root);
+    let switched = Switched::new(switch(
+        lane,
+        if is_by_hand { shared } else { wait() },
+        origin,
+        Arrival::Placed,
+    ));
+    call::open(lane, lane.tree.job(lane.tree.current(), &JOB, origin));
+    OpenJob { _guard: Guard::NOTHING, _switched: Some(switched) }
+}
+
+/// Counts a fork that does not wait. `None` if it is past a limit on the tree.
+pub fn spawn(lane: &'static OwnLane, line: u32) -> Option<(&'static Node, &'static Outstanding)> {
+    let (Found::ToOpen(node) | Found::ToCount(node)) =
+        lane.tree.child(holder(lane), &SPAWN, &[Value::Integer(line.into())], Role::Spawn);
+    node.is_fork().then_some(())?;
+    node.count(!lane.timer.clock.is_paused());
+    Some((node, lane.outstanding.get_or_make(node, Outstanding::default)))
+}

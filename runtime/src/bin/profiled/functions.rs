@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
-use syn::{Attribute, Block, Expr, Meta, ReturnType, Signature, Type, Visibility};
+use syn::{Attribute, Block, Meta, Signature, Type, Visibility};
 
 pub struct SourceFile {
     pub path: PathBuf,

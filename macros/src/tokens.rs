@@ -34,9 +34,48 @@ pub fn group(delimiter: Delimiter, inside: impl Into<TokenStream>) -> TokenTree 
 
 /// `old` with other contents. Lints take it for the user's own, since it keeps its span.
 pub fn refill(old: &Group, inside: impl IntoIterator<Item = TokenTree>) -> Group {
-    let mut new = Group::new(old.delimiter(), inside.into_iter().collect());
+    let inside: Vec<TokenTree> = inside.into_iter().collect();
+    let mut new = Group::new(
+        old.delimiter(),
+        (0..inside.len()).map(|at| keeping_precedence(&inside, at)).collect(),
+    );
     new.set_span(old.span());
     new
+}
+
+/// The compiler ignores the invisible group around a `macro_rules!` fragment once a macro has passed
+/// it on, and would read `$sum * 10` as `1 + 1 * 10`. So there it gets parentheses.
+fn keeping_precedence(tokens: &[TokenTree], at: usize) -> TokenTree {
+    let TokenTree::Group(fragment) = &tokens[at] else { return tokens[at].clone() };
+    let is_operator = |tokens: &[TokenTree], at: usize, more: &str| {
+        "+-*/%^&|<>!".chars().chain(more.chars()).any(|operator| tokens.is_punct(at, operator))
+            || tokens.is_word(at, "as")
+    };
+    let is_generic = tokens.is_punct(at.wrapping_sub(1), '<') && tokens.is_punct(at + 1, ',')
+        || tokens.is_punct(at + 1, '>')
+            && "<,".chars().any(|before| tokens.is_punct(at.wrapping_sub(1), before));
+    let is_an_operand = is_operator(tokens, at + 1, ".?") && !tokens.is_punct(at + 1, '!')
+        || is_operator(tokens, at.wrapping_sub(1), ".")
+            && !tokens.is_punct(at - 1, '>')
+            && !tokens.is_punct(at + 1, ':')
+        || tokens.is_punct(at + 1, '=') && tokens.is_punct(at + 2, '=')
+        || tokens.group(at + 1, Delimiter::Bracket).is_some();
+    if fragment.delimiter() != Delimiter::None || is_generic || !is_an_operand {
+        return tokens[at].clone();
+    }
+    // Types and items have such signs too.
+    let inside = flatten(fragment.stream());
+    let is_range = |at: usize| inside.is_punct(at, '.') && inside.is_punct(at + 1, '.');
+    let has_operator = (0..inside.len()).any(|at| is_operator(&inside, at, "=") || is_range(at));
+    let is_no_expression = inside.closes_angle(inside.len().wrapping_sub(1))
+        && !inside.iter().any(|token| token.to_string() == "as")
+        || inside.is_punct(inside.len().wrapping_sub(1), ';')
+        || ["fn", "pub", "impl", "let", "struct"].iter().any(|word| inside.is_word(0, word));
+    if has_operator && !is_no_expression {
+        group(Delimiter::Parenthesis, fragment.stream())
+    } else {
+        tokens[at].clone()
+    }
 }
 
 pub fn stream(tokens: &[TokenTree]) -> TokenStream {

@@ -38,7 +38,8 @@ fn code_that_only_has_their_names_is_unchanged() {
         Job::new(program(package, package, "")).arg("lookalikes").run();
         let run = Job::new(program(package, package, "profile")).arg("lookalikes").run();
         run.rows().are(
-            &["iterators", "functions", "methods", "drops", "fragments"].map(|name| (name, 1)),
+            &["iterators", "functions", "methods", "odd_places", "drops", "fragments"]
+                .map(|name| (name, 1)),
         );
     }
 }
@@ -116,6 +117,14 @@ fn times_are_those_of_an_independent_clock_on_any_number_of_threads() {
         );
         assert!(json["ranks"][0]["threads"].as_u64().unwrap() > 1);
     }
+}
+
+#[test]
+fn a_chain_with_several_carriers_is_one_fork() {
+    let run = forks("flat_map", 4);
+    let (rows, [in_kernels, _, elapsed]) = (run.rows(), printed(&run));
+    assert_near(rows["flattened/kernel"].number("total_s"), in_kernels);
+    assert!(rows["flattened/kernel"].number("wall_s") <= elapsed);
 }
 
 #[test]

@@ -18,7 +18,7 @@ pub struct Code {
 
 pub const CRATES: [Code; 7] = [
     Code { name: "particular", version: "0.7.0", features: "parallel", is_timed: false },
-    Code { name: "rdst", version: "0.20.14", features: "", is_timed: false },
+    Code { name: "jwalk", version: "0.8.1", features: "", is_timed: false },
     Code { name: "imagequant", version: "4.4.1", features: "", is_timed: false },
     Code { name: "graph_builder", version: "0.4.1", features: "", is_timed: false },
     Code { name: "ark-poly", version: "0.5.0", features: "parallel", is_timed: false },

@@ -7,6 +7,9 @@ use crate::tree::Node;
 use crate::values::Value;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 
+/// In place of a line, this has a carrier join the fork that runs it.
+const SAME_FORK: u32 = 0;
+
 /// The fork that a job comes from. It has no node if nothing is recorded.
 #[derive(Clone, Copy)]
 pub struct Origin {
@@ -35,6 +38,12 @@ impl Origin {
     /// The thread waits until the guard is dropped.
     #[inline(never)]
     pub fn waiting(line: u32) -> (Origin, Guard) {
+        let current = || region::own_lane().map(|lane| &**lane.tree.current());
+        if line == SAME_FORK
+            && let Some(wait) = current().filter(|node| node.is_fork())
+        {
+            return (Origin { node: Some(wait), outstanding: None }, Guard::NOTHING);
+        }
         let wait = process::enter(&WAIT, [Value::Integer(line.into())]);
         let node = wait.open_node().filter(|node| node.is_fork()).or_else(Origin::place);
         (Origin { node, outstanding: None }, wait)

@@ -43,17 +43,29 @@ pub struct Fork {
 }
 
 impl Fork {
-    #[inline]
-    pub fn job<F: FnOnce() -> R, R>(&self, work: F) -> impl FnOnce() -> R + use<F, R> {
-        self.origin.carry(work)
+    #[inline(always)]
+    pub fn origin(&self) -> Origin {
+        self.origin
     }
 }
 
+/// Stands in for both a [`Fork`] and its [`Origin`].
+#[derive(Clone, Copy)]
 pub struct NoFork;
 
 impl NoFork {
     #[inline(always)]
-    pub fn job<T>(&self, argument: T) -> T {
+    pub fn origin(&self) -> NoFork {
+        NoFork
+    }
+
+    #[inline(always)]
+    pub fn carry<T>(self, argument: T) -> T {
         argument
+    }
+
+    #[inline(always)]
+    pub fn job(self) -> NoFork {
+        NoFork
     }
 }

@@ -5,6 +5,7 @@ use super::context::{Switched, shared_frame, switch};
 use super::first_call::holder;
 use super::guard::Guard;
 use super::lane::OwnLane;
+use super::this_thread::own_lane;
 use crate::parents::{JOB, Outstanding, SPAWN};
 use crate::tree::{Arrival, Found, Node, Role};
 use crate::values::Value;
@@ -23,6 +24,11 @@ impl OpenJob {
 /// A job has a node under the current one only if it can run there with nothing suspended.
 #[inline(always)]
 pub fn open_known_job(origin: &Node) -> Option<OpenJob> {
+    let current = own_lane()?.tree.current();
+    // One iterator may have several carriers. Its job is timed once.
+    if current.path == origin.path && matches!(current.role, Role::Job { .. }) {
+        return Some(OpenJob::NOTHING);
+    }
     Guard::under_current(&JOB, origin.path).map(|_guard| OpenJob { _guard, _switched: None })
 }
 

@@ -43,6 +43,17 @@ fn random_profile(random: &mut Rng, rank: u32) -> Profile {
             max_ns: random.u64(..=ns),
             wall: Spread::of(rank, ns),
             threads: 1,
+            self_wall_ns: Some((ns / 2).into()),
+            busiest_ns: Some(ns.into()),
+            forks: random.bool().then(|| {
+                vec![ForkStats {
+                    line: random.u32(..3),
+                    calls: 1,
+                    jobs: 4,
+                    elapsed_ns: 5,
+                    busy_ns: 9,
+                }]
+            }),
             ..Stats::default()
         };
     }

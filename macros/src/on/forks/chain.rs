@@ -43,6 +43,10 @@ pub enum Chain {
 }
 
 impl Chain {
+    pub fn is_parallel(self) -> bool {
+        matches!(self, Chain::Parallel(_) | Chain::Variable)
+    }
+
     pub fn is_unconsumed(self) -> bool {
         matches!(self, Chain::Parallel(true) | Chain::Variable)
     }
@@ -61,7 +65,14 @@ impl Chain {
     pub fn pass_over(&mut self, tokens: &[TokenTree], at: usize) {
         *self = match tokens.word(at).filter(|_| tokens.is_punct(at + 1, '!')) {
             Some(name) if name == "carry" => Chain::Carried,
-            Some(name) if name.contains("iter") || name.contains("chunks") => Chain::Parallel(true),
+            Some(name)
+                if (name.starts_with("cfg_")
+                    || name.starts_with("maybe_")
+                    || sounds_parallel(&name))
+                    && (name.contains("iter") || name.contains("chunks")) =>
+            {
+                Chain::Parallel(true)
+            }
             _ => Chain::Other,
         };
     }
@@ -74,8 +85,6 @@ impl Chain {
     pub fn call_method(&mut self, name: &str) -> bool {
         let (consumes, borrows) = (is_among(CONSUMERS, name), is_among(BORROWING_CONSUMERS, name));
         let is_carried = match *self {
-            // Its closure runs outside the jobs that the consumer sees.
-            Chain::Parallel(_) | Chain::Variable if name == "flat_map" => true,
             Chain::Parallel(_) => consumes || borrows,
             Chain::Variable => consumes,
             // A helper may have returned a parallel iterator.
@@ -86,7 +95,9 @@ impl Chain {
             _ if consumes || borrows => Chain::Returned,
             Chain::Carried => Chain::Carried,
             _ if sounds_parallel(name) => Chain::Parallel(is_among(ADAPTORS, name)),
-            Chain::Parallel(_) | Chain::Variable => Chain::Parallel(is_among(ADAPTORS, name)),
+            Chain::Parallel(_) | Chain::Variable => {
+                Chain::Parallel(self.is_unconsumed() && is_among(ADAPTORS, name))
+            }
             Chain::Serial => Chain::Serial,
             _ if matches!(name, "iter" | "iter_mut" | "into_iter") => Chain::Serial,
             _ => Chain::Returned,

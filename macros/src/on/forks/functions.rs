@@ -3,7 +3,7 @@
 //! If the two functions have the same type, they are the same function, and `pick` gives ours in
 //! its place. Otherwise it gives the first one back. The arguments are not touched.
 
-use super::{Call, given};
+use super::{Call, given, name_at};
 use crate::tokens::Tokens;
 use proc_macro::{Delimiter, Group, TokenTree};
 use proc_macro2::TokenStream;
@@ -24,8 +24,8 @@ pub const NAMES: [&str; 9] = [
 /// Where the path begins whose last name is about to be added to `tokens`. `None` if it has generics.
 pub fn path_start(tokens: &[TokenTree], mut at: usize) -> Option<usize> {
     while at >= 2 && tokens.is_punct(at - 1, ':') && tokens.is_punct(at - 2, ':') {
-        match tokens.word(at.wrapping_sub(3)) {
-            Some(word) if !super::KEYWORDS.contains(&word.as_str()) => at -= 3,
+        match name_at(tokens, at.wrapping_sub(3)) {
+            Some(_) => at -= 3,
             _ if tokens.closes_angle(at.wrapping_sub(3))
                 || matches!(tokens.get(at.wrapping_sub(3)), Some(TokenTree::Group(group)) if group.delimiter() == Delimiter::None) =>
             {
@@ -46,7 +46,14 @@ pub fn rewrite(
     let is_candidate = NAMES.contains(&call.name.as_str())
         && call.head.len() == 1
         && !arguments.stream().is_empty();
-    let Some(start) = path_start(out, out.len()).filter(|_| is_candidate) else { return false };
+    // A type's function is no fork, and an enum's variant may be a pattern.
+    let is_of_modules = |&start: &usize| {
+        !out[start..].iter().any(|name| name.to_string().starts_with(char::is_uppercase))
+    };
+    let Some(start) = path_start(out, out.len()).filter(|_| is_candidate).filter(is_of_modules)
+    else {
+        return false;
+    };
     let path = given(&[&out.split_off(start), call.head].concat());
     // The name is ours, so that it has nothing of the user's hygiene or lints.
     let (name, line) =

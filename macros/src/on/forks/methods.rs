@@ -3,7 +3,7 @@
 //!
 //! ```text
 //! pool().install(f)  →  pool().__profiled_value().forker(LINE).install(f)
-//! pool.install(f)    →  match pool.__profiled_type().fork(LINE, WAITS) { k => pool.install(k.job(f)) }
+//! pool.install(f)    →  match pool.__profiled_type().fork(LINE, WAITS) { k => pool.install(k.origin().carry(f)) }
 //! ```
 
 use super::functions::path_start;
@@ -41,14 +41,18 @@ fn is_returned(tokens: &[TokenTree]) -> bool {
 /// Whether an argument compiles the same when it is passed through a generic function: a name, or
 /// a closure that needs no hint of its parameters or of the type to coerce its value to.
 fn needs_no_hint(argument: &[TokenTree]) -> bool {
-    fn gives_a_box(tokens: &[TokenTree]) -> bool {
+    fn gives_a_pointer(tokens: &[TokenTree]) -> bool {
         (0..tokens.len()).any(|at| match &tokens[at] {
             TokenTree::Group(group) => {
-                gives_a_box(&contents(group))
+                gives_a_pointer(&contents(group))
                     && (group.delimiter() == Delimiter::Brace
                         || ["Ok", "Err", "Some"]
                             .iter()
                             .any(|name| tokens.is_word(at.wrapping_sub(1), name)))
+            }
+            // It may be coerced, or may borrow from what the closure has captured.
+            TokenTree::Punct(sign) if sign.as_char() == '&' => {
+                at == 0 || "|;>".chars().any(|before| tokens.is_punct(at - 1, before))
             }
             _ => {
                 ["Box", "Arc", "Rc"].iter().any(|name| tokens.is_word(at, name))
@@ -61,7 +65,7 @@ fn needs_no_hint(argument: &[TokenTree]) -> bool {
     let is_closure = argument.is_punct(at, '|') && argument.is_punct(at + 1, '|');
     let is_name = argument.word(argument.len().wrapping_sub(1)).is_some()
         && path_start(argument, argument.len() - 1) == Some(0);
-    is_name || (is_closure && (argument.is_punct(at + 2, '-') || !gives_a_box(argument)))
+    is_name || (is_closure && (argument.is_punct(at + 2, '-') || !gives_a_pointer(argument)))
 }
 
 /// Splits before each argument that needs no hint, so that other commas do not matter.
@@ -77,6 +81,23 @@ fn split(tokens: &[TokenTree]) -> Vec<&[TokenTree]> {
         Some(comma) => vec![&tokens[..comma], &tokens[comma + 1..]],
         None => Vec::from_iter((!tokens.is_empty()).then_some(tokens)),
     }
+}
+
+/// `|scope| body` → `|scope| { let job = origin.job(); body }`, for a body that spawns. The closure
+/// keeps its place, and with it the hint of its parameter's type.
+fn with_job_inside(closure: &[TokenTree], origin: &proc_macro2::Ident) -> Option<TokenStream> {
+    let open = usize::from(closure.is_word(0, "move"));
+    let close = (open + 1..closure.len())
+        .find(|&at| closure.is_punct(at, '|'))
+        .filter(|_| closure.is_punct(open, '|'))?;
+    let (head, body) = closure.split_at(if closure.is_punct(close + 1, '-') {
+        closure.len() - 1
+    } else {
+        close + 1
+    });
+    let spawns = occurrences(body, &|word| word.starts_with("spawn")) > 0;
+    let (head, body, job) = (given(head), given(body), local("job"));
+    spawns.then(|| quote!(#head { let #job = #origin.job(); #body }))
 }
 
 /// `out` ends with the receiver and its dot.
@@ -100,31 +121,37 @@ pub fn rewrite(
         }
         _ => return false,
     };
-    let spawns_inside = jobs.is_none()
-        && call.closure_parameter().is_some()
-        && occurrences(&tokens, &|word| word.starts_with("spawn")) > 0;
     let probe = match place(out) {
         _ if call.head.len() > 1 => return false,
         None if is_returned(out) => quote!(__profiled_value),
         None => return false,
-        Some(_) if is_on_scope || spawns_inside => quote!(__profiled_reference),
+        Some(_) if is_on_scope => quote!(__profiled_reference),
         Some(start) => {
-            let Some((others, jobs)) = jobs.map(|jobs| parts.split_at(parts.len() - jobs)) else {
-                return false;
+            let (fork, origin) = (local("fork"), local("origin"));
+            let carried = match jobs.map(|jobs| parts.split_at(parts.len() - jobs)) {
+                Some((others, jobs))
+                    if jobs.iter().all(|job| needs_no_hint(job))
+                        && !parts.iter().any(has_comma) =>
+                {
+                    let (others, jobs) = (
+                        others.iter().map(|part| given(part)),
+                        jobs.iter().map(|part| given(part)),
+                    );
+                    Some(quote!(#(#others,)* #(#origin.carry(#jobs)),*))
+                }
+                Some(_) => None,
+                None => with_job_inside(parts[0], &origin),
             };
-            if !jobs.iter().all(|job| needs_no_hint(job)) || parts.iter().any(has_comma) {
-                return false;
-            }
-            let (receiver, fork, name) =
-                (given(&out.split_off(start)), local("fork"), given(call.head));
-            let (others, jobs) =
-                (others.iter().map(|part| given(part)), jobs.iter().map(|part| given(part)));
-            let arguments =
-                given(
-                    &[refill(arguments, made(quote!(#(#others,)* #(#fork.job(#jobs)),*))).into()],
-                );
-            let fork_it = quote!(#receiver __profiled_type().__profiled_fork(#line, #waits));
-            out.extend(made(quote!(#private::fork::same!(match #fork_it { #fork => #receiver #name #arguments }))));
+            // The receiver is named twice, which would make two values of a constant.
+            let first = out[out.len() - 2].to_string();
+            let may_be_made = first.starts_with(char::is_uppercase)
+                && (name == "join" || first.contains(char::is_lowercase) || first.len() == 1);
+            let Some(carried) = carried.filter(|_| !may_be_made) else { return false };
+            let (receiver, name) = (given(&out.split_off(start)), given(call.head));
+            let arguments = given(&[refill(arguments, made(carried)).into()]);
+            out.extend(made(quote!(#private::fork::same!(match #receiver __profiled_type().__profiled_fork(#line, #waits) {
+                #fork => match #fork.origin() { #origin => #receiver #name #arguments },
+            }))));
             return true;
         }
     };

@@ -31,8 +31,12 @@ const PLAIN_MACROS: [&str; 12] = [
     "write",
     "writeln",
 ];
-/// These may be followed by `!` as an operator.
-const KEYWORDS: [&str; 6] = ["if", "while", "match", "return", "in", "break"];
+/// An expression may follow these, so they begin no call, path or macro.
+const KEYWORDS: [&str; 10] =
+    ["if", "while", "match", "return", "in", "break", "mut", "else", "let", "as"];
+
+/// In place of a line, this has a carrier join the fork that runs it.
+const SAME_FORK: u32 = 0;
 
 pub fn carry(item: &mut Item, private: &TokenStream) {
     let Some(body) = item.body.as_ref().map(contents) else { return };
@@ -57,6 +61,13 @@ fn made(tokens: TokenStream) -> Vec<TokenTree> {
 
 fn given(tokens: &[TokenTree]) -> TokenStream {
     stream(tokens).into()
+}
+
+/// A word that is no keyword, lifetime or label.
+fn name_at(tokens: &[TokenTree], at: usize) -> Option<String> {
+    tokens.word(at).filter(|word| {
+        !KEYWORDS.contains(&word.as_str()) && !tokens.is_punct(at.wrapping_sub(1), '\'')
+    })
 }
 
 /// How often a word occurs, at any depth.
@@ -90,12 +101,7 @@ impl Rewrite<'_> {
             |tokens: &[TokenTree], part: &str| occurrences(tokens, &|word| word.contains(part)) > 0;
         for group in (0..head.len()).filter_map(|at| head.group(at, Delimiter::Parenthesis)) {
             let parameters = contents(&group);
-            self.bound.extend(
-                functions::NAMES
-                    .into_iter()
-                    .filter(|name| mentions(&parameters, name))
-                    .map(String::from),
-            );
+            self.note_bindings(&parameters);
             for (at, name) in
                 (0..parameters.len()).filter_map(|at| Some((at, parameters.word(at)?)))
             {
@@ -116,6 +122,12 @@ impl Rewrite<'_> {
         }
     }
 
+    /// For tokens that we cannot tell bindings in.
+    fn note_bindings(&mut self, tokens: &[TokenTree]) {
+        let is_there = |name: &&str| occurrences(tokens, &|word| word == *name) > 0;
+        self.bound.extend(functions::NAMES.into_iter().filter(is_there).map(String::from));
+    }
+
     /// The carrier takes it by value, which is harmless only if nothing else uses it.
     fn note_iterator(&mut self, name: String, mentions: usize) {
         if occurrences(self.body, &|word| word == name) == mentions {
@@ -126,16 +138,19 @@ impl Rewrite<'_> {
     /// `None` if nothing has changed. With `is_consumed`, a parallel iterator at the end is about to run.
     fn tokens(&mut self, tokens: &[TokenTree], is_consumed: bool) -> Option<Vec<TokenTree>> {
         let (mut out, mut is_changed, mut at) = (Vec::new(), false, 0);
-        let (mut chain, mut binding) = (Chain::default(), None);
+        let (mut chain, mut binding, mut flat_maps) = (Chain::default(), None, Vec::new());
         while at < tokens.len() {
             if let Some(end) = end_of_untouched(tokens, at) {
                 chain.pass_over(tokens, at);
+                if !tokens.is_word(at, "use") {
+                    self.note_bindings(&tokens[at..end]);
+                }
                 out.extend_from_slice(&tokens[at..end]);
                 at = end;
                 continue;
             }
             if let Some(call) = Call::at(tokens, at) {
-                is_changed |= self.call(&call, &mut chain, &mut out);
+                is_changed |= self.call(&call, &mut chain, &mut flat_maps, &mut out);
                 at = call.end;
                 continue;
             }
@@ -146,9 +161,9 @@ impl Rewrite<'_> {
             {
                 self.note_iterator(name, 2);
             }
-            let word = tokens
-                .word(at)
-                .filter(|_| !follows_dot(tokens, at) && !tokens.is_punct(at.wrapping_sub(1), ':'));
+            let is_in_a_path = tokens.is_punct(at.wrapping_sub(1), ':')
+                && tokens.is_punct(at.wrapping_sub(2), ':');
+            let word = name_at(tokens, at).filter(|_| !follows_dot(tokens, at) && !is_in_a_path);
             self.bound
                 .extend(word.clone().filter(|word| functions::NAMES.contains(&word.as_str())));
             chain.advance(tokens, at, word.is_some_and(|word| self.iterators.contains(&word)));
@@ -186,26 +201,50 @@ impl Rewrite<'_> {
     }
 
     /// Adds the call to `out`, which has all that came before it. Returns whether it has changed.
-    fn call(&mut self, call: &Call, chain: &mut Chain, out: &mut Vec<TokenTree>) -> bool {
+    /// `flat_maps` has the places of the chain's calls of that name.
+    fn call(
+        &mut self,
+        call: &Call,
+        chain: &mut Chain,
+        flat_maps: &mut Vec<usize>,
+        out: &mut Vec<TokenTree>,
+    ) -> bool {
         let (name, is_method) = (call.name.as_str(), follows_dot(out, out.len()));
-        let (known, bound) = (self.scopes.len(), self.bound.contains(&call.name));
+        let is_a_variable = self.bound.contains(&call.name)
+            && functions::path_start(out, out.len()) == Some(out.len());
         let is_on_scope = is_method
+            && name.starts_with("spawn")
             && methods::place(out).is_some_and(|place| self.is_scope(&out[place..out.len() - 1]));
-        if name.contains("scope") || is_on_scope {
-            self.scopes.extend(call.closure_parameter());
+        let (scopes, bound, parameter) =
+            (self.scopes.len(), self.bound.len(), call.closure_parameter());
+        if is_on_scope || (functions::NAMES.contains(&name) && name.contains("scope")) {
+            self.scopes.extend(parameter.clone());
         }
         let changed = self.group(&call.arguments, matches!(name, "par_extend" | "from_par_iter"));
-        self.scopes.truncate(known);
+        self.scopes.truncate(scopes);
+        // Other arguments may be a pattern, whose variables live on.
+        parameter.inspect(|_| self.bound.truncate(bound));
         let arguments = changed.as_ref().unwrap_or(&call.arguments);
+        if !is_method || !chain.is_parallel() {
+            flat_maps.clear();
+        }
         let is_rewritten = if !is_method {
             chain.begin_with_call(name);
-            !bound && functions::rewrite(self.private, call, arguments, out)
+            !is_a_variable && functions::rewrite(self.private, call, arguments, out)
         } else if chain.call_method(name) {
             let dot = out.len() - 1;
             out.splice(dot..dot, made(self.carrier(&call.head[0])));
+            // Their closures run outside the jobs that the consumer sees, so they need a carrier too.
+            for dot in flat_maps.drain(..).rev() {
+                out.splice(
+                    dot..dot,
+                    made(quote!(.__profiled_value().__profiled_iterator(#SAME_FORK))),
+                );
+            }
             call.write(arguments, out);
             return true;
         } else {
+            flat_maps.extend((name == "flat_map" && chain.is_parallel()).then(|| out.len() - 1));
             methods::rewrite(self.private, call, arguments, is_on_scope, out)
         };
         if !is_rewritten {
@@ -280,7 +319,7 @@ struct Call<'a> {
 
 impl<'a> Call<'a> {
     fn at(tokens: &'a [TokenTree], at: usize) -> Option<Self> {
-        let name = tokens.word(at).filter(|name| !KEYWORDS.contains(&name.as_str()))?;
+        let name = name_at(tokens, at)?;
         let open = turbofish_end(tokens, at + 1).unwrap_or(at + 1);
         let TokenTree::Group(arguments) = tokens.get(open)? else { return None };
         let call =

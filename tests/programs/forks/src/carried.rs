@@ -144,9 +144,10 @@ mod ways {
             }
         });
         rayon::scope_fifo(|jobs| jobs.spawn_fifo(|_| _ = item()));
+        scope(|scope| scope.spawn(|_| _ = item()));
         rayon::in_place_scope(|jobs| {
             jobs.spawn(|_| _ = item());
-            item() + item()
+            item()
         });
     }
 

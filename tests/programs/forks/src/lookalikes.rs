@@ -128,6 +128,35 @@ fn methods() {
     assert_eq!(stringify!(join(a, b)), "join(a, b)");
 }
 
+struct OwnPool(Queue);
+
+impl OwnPool {
+    fn scope<T>(&mut self, body: impl FnOnce(&mut Queue) -> T) -> T {
+        body(&mut self.0)
+    }
+}
+
+#[allow(non_camel_case_types)]
+enum Operation {
+    join(u8),
+}
+
+#[profiled]
+#[allow(clippy::extra_unused_lifetimes, clippy::never_loop)]
+fn odd_places<'scope>() {
+    let mut pool = OwnPool(Queue(0));
+    pool.scope(|queue| queue.spawn(|text| text.len()));
+    let pair: &'scope (u8, u8) = &(1, 2);
+    let Operation::join(number) = Operation::join(pair.0);
+    let borrowed = &mut ::rayon::join(|| number, || 2);
+    let left = 'outer: loop {
+        break 'outer ::rayon::join(|| borrowed.0, || ()).0;
+    };
+    let sum: u8 =
+        std::thread::scope(|s| vec![s.spawn(|| 1)].into_iter().map(|s| s.join().unwrap()).sum());
+    assert_eq!(((pool.0).0, left, sum), (3, 1, 1));
+}
+
 #[profiled]
 fn drops() {
     let order = RefCell::new(Vec::new());
@@ -139,22 +168,29 @@ fn drops() {
 }
 
 macro_rules! with_fragments {
-    ($factor:expr, $kind:ty) => {
+    ($factor:expr, $kind:ty, $range:expr) => {
         #[profiled]
         fn fragments() {
             let product: ($kind, $kind) = ::rayon::join(|| 2 * $factor, || $factor * 2);
-            assert_eq!((product, 2 * $factor), ((6, 6), 6));
+            let nested = if product.0 > 0 { ::rayon::join(|| 1, || 1).0 * $factor * 10 } else { 0 };
+            let (outer, negative): (Vec<$kind>, _) = (vec![], -($factor as i8));
+            let top = $factor * 10;
+            let count = ::rayon::iter::IntoParallelIterator::into_par_iter($range);
+            let length = $range.len();
+            assert_eq!((product, nested, top, negative, length), ((6, 6), 30, 30, -3, 4));
+            drop((outer, count));
         }
     };
 }
 
-with_fragments!(1 + 2, u8);
+with_fragments!(1 + 2, u8, 0..4);
 
 pub fn all() {
     let step = String::from("1");
     iterators();
     functions(move |number| number + step.len() as u8);
     methods();
+    odd_places();
     drops();
     fragments();
 }

@@ -15,6 +15,7 @@ fn main() {
         "lookalikes" => lookalikes::all(),
         "random" => random::run(number(1), number(2)),
         "loop" => timed::with_jobs(number(1)),
+        "flat_map" => timed::flattened(),
         "background" => timed::background(),
         "threads" => timed::scoped_threads(),
         "arrays" => timed::arrays(),

@@ -41,6 +41,12 @@ pub fn with_jobs(jobs: u64) {
     measure(|| (0..rounds).for_each(|_| (sweep(jobs, microseconds), profiled::step()).0));
 }
 
+#[profiled]
+pub fn flattened() {
+    let expand = |_| (kernel(20_000), [(); 2]).1;
+    measure(|| (0..4).into_par_iter().flat_map(expand).for_each(|()| kernel(40_000)));
+}
+
 pub fn background() {
     #[profiled(name = "start_checkpoint")]
     fn start_checkpoint(done: std::sync::mpsc::Sender<()>) {

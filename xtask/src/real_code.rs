@@ -16,12 +16,10 @@ pub struct Code {
     is_timed: bool,
 }
 
-pub const CRATES: [Code; 7] = [
+pub const CRATES: [Code; 5] = [
     Code { name: "particular", version: "0.7.0", features: "parallel", is_timed: false },
-    Code { name: "jwalk", version: "0.8.1", features: "", is_timed: false },
     Code { name: "imagequant", version: "4.4.1", features: "", is_timed: false },
-    Code { name: "graph_builder", version: "0.4.1", features: "", is_timed: false },
-    Code { name: "ark-poly", version: "0.5.0", features: "parallel", is_timed: false },
+    Code { name: "dssim-core", version: "3.4.0", features: "", is_timed: false },
     Code { name: "sprs", version: "0.11.6", features: "", is_timed: false },
     Code { name: "aeon-tk", version: "0.3.3", features: "", is_timed: true },
 ];

@@ -2,7 +2,7 @@
 
 use crate::parents::{Outstanding, WAIT};
 use crate::process::{self, PROCESS};
-use crate::region::{self, Guard, OpenJob};
+use crate::region::{self, Guard, Switched};
 use crate::tree::Node;
 use crate::values::Value;
 use std::panic::{RefUnwindSafe, UnwindSafe};
@@ -14,6 +14,8 @@ const SAME_FORK: u32 = 0;
 #[derive(Clone, Copy)]
 pub struct Origin {
     node: Option<&'static Node>,
+    /// A copy, since the forker writes to the cache line that has the node's own.
+    path: u64,
     /// With no wait to time, the jobs keep the fork's elapsed time themselves.
     outstanding: Option<&'static Outstanding>,
 }
@@ -23,18 +25,28 @@ impl RefUnwindSafe for Origin {}
 
 /// A job is timed until this is dropped.
 pub struct Job {
-    _open: OpenJob,
+    _guard: Guard,
+    _rest: Option<Rest>,
+}
+
+/// What only some jobs have to undo.
+struct Rest {
+    _switched: Option<Switched>,
     outstanding: Option<&'static Outstanding>,
 }
 
-impl Drop for Job {
-    #[inline]
+impl Drop for Rest {
     fn drop(&mut self) {
         self.outstanding.inspect(|outstanding| outstanding.end_job(&PROCESS.recorder.clock));
     }
 }
 
 impl Origin {
+    #[inline]
+    fn new(node: Option<&'static Node>, outstanding: Option<&'static Outstanding>) -> Self {
+        Origin { node, path: node.map_or(0, |node| node.path), outstanding }
+    }
+
     /// The thread waits until the guard is dropped.
     #[inline(never)]
     pub fn waiting(line: u32) -> (Origin, Guard) {
@@ -42,19 +54,17 @@ impl Origin {
         if line == SAME_FORK
             && let Some(wait) = current().filter(|node| node.is_fork())
         {
-            return (Origin { node: Some(wait), outstanding: None }, Guard::NOTHING);
+            return (Origin::new(Some(wait), None), Guard::NOTHING);
         }
         let wait = process::enter(&WAIT, [Value::Integer(line.into())]);
         let node = wait.open_node().filter(|node| node.is_fork()).or_else(Origin::place);
-        (Origin { node, outstanding: None }, wait)
+        (Origin::new(node, None), wait)
     }
 
     pub fn spawning(line: u32) -> Origin {
         match process::recording(|lane| region::spawn(lane, line)).flatten() {
-            Some((node, outstanding)) => {
-                Origin { node: Some(node), outstanding: Some(outstanding) }
-            }
-            None => Origin { node: Origin::place(), outstanding: None },
+            Some((node, outstanding)) => Origin::new(Some(node), Some(outstanding)),
+            None => Origin::new(Origin::place(), None),
         }
     }
 
@@ -71,26 +81,34 @@ impl Origin {
         fork(origin)
     }
 
-    #[inline(never)]
+    /// The common case is inlined, so that the guard stays in registers.
+    #[inline(always)]
     pub fn job(self) -> Job {
-        let known = self.node.and_then(region::open_known_job);
-        self.begin(known, false)
+        match self
+            .node
+            .filter(|_| self.outstanding.is_none())
+            .and_then(|_| region::open_known_job(self.path))
+        {
+            Some(guard) => Job { _guard: guard, _rest: None },
+            None => self.begin(false),
+        }
     }
 
     /// A job whose guard the program holds, and may drop out of order.
     pub fn enter(self) -> Job {
-        self.begin(None, true)
+        self.begin(true)
     }
 
-    #[inline(always)]
-    fn begin(self, known: Option<OpenJob>, is_by_hand: bool) -> Job {
+    #[inline(never)]
+    fn begin(self, is_by_hand: bool) -> Job {
+        self.outstanding.inspect(|outstanding| outstanding.begin_job(&PROCESS.recorder.clock));
+        let known =
+            self.node.filter(|_| !is_by_hand).and_then(|_| region::open_known_job(self.path));
         let open =
             || process::recording(|lane| Some(region::open_job(lane, self.node?, is_by_hand)))?;
-        self.outstanding.inspect(|outstanding| outstanding.begin_job(&PROCESS.recorder.clock));
-        Job {
-            _open: known.or_else(open).unwrap_or(OpenJob::NOTHING),
-            outstanding: self.outstanding,
-        }
+        let (_guard, _switched) =
+            known.map(|guard| (guard, None)).or_else(open).unwrap_or((Guard::NOTHING, None));
+        Job { _guard, _rest: Some(Rest { _switched, outstanding: self.outstanding }) }
     }
 
     #[inline]

@@ -11,35 +11,27 @@ use crate::tree::{Arrival, Found, Node, Role};
 use crate::values::Value;
 use std::ptr;
 
-/// Its guard ends the job, or else undoing its switch does.
-pub struct OpenJob {
-    _guard: Guard,
-    _switched: Option<Switched>,
-}
-
-impl OpenJob {
-    pub const NOTHING: OpenJob = OpenJob { _guard: Guard::NOTHING, _switched: None };
-}
-
 /// A job has a node under the current one only if it can run there with nothing suspended.
 #[inline(always)]
-pub fn open_known_job(origin: &Node) -> Option<OpenJob> {
+pub fn open_known_job(fork_path: u64) -> Option<Guard> {
     let current = own_lane()?.tree.current();
     // One iterator may have several carriers. Its job is timed once.
-    if current.path == origin.path && matches!(current.role, Role::Job { .. }) {
-        return Some(OpenJob::NOTHING);
+    if current.path == fork_path && matches!(current.role, Role::Job { .. }) {
+        return Some(Guard::NOTHING);
     }
-    Guard::under_current(&JOB, origin.path).map(|_guard| OpenJob { _guard, _switched: None })
+    Guard::under_current(&JOB, fork_path)
 }
 
-pub fn open_job(lane: &'static OwnLane, origin: &'static Node, is_by_hand: bool) -> OpenJob {
+/// Its guard ends the job, or else undoing its switch does.
+pub fn open_job(
+    lane: &'static OwnLane,
+    origin: &'static Node,
+    is_by_hand: bool,
+) -> (Guard, Option<Switched>) {
     let (current, shared) = (lane.tree.current(), shared_frame(lane, origin));
     if !is_by_hand && ptr::eq(shared, current) {
         let node = lane.tree.job(current, &JOB, origin);
-        return OpenJob {
-            _guard: Guard::new(node, call::open(lane, node), current),
-            _switched: None,
-        };
+        return (Guard::new(node, call::open(lane, node), current), None);
     }
     // A stolen job may come from another call of the regions around it, and must not lengthen this one.
     let wait = || shared.own_frames().find(|frame| frame.is_fork()).unwrap_or(lane.tree.root);
@@ -50,7 +42,7 @@ pub fn open_job(lane: &'static OwnLane, origin: &'static Node, is_by_hand: bool)
         Arrival::Placed,
     ));
     call::open(lane, lane.tree.job(lane.tree.current(), &JOB, origin));
-    OpenJob { _guard: Guard::NOTHING, _switched: Some(switched) }
+    (Guard::NOTHING, Some(switched))
 }
 
 /// Counts a fork that does not wait. `None` if it is past a limit on the tree.

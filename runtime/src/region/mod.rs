@@ -16,9 +16,10 @@ mod this_thread;
 mod thread_life;
 
 pub use allocation::{allocated, for_the_program, freed};
+pub use context::Switched;
 pub use first_call::{holder, known_holder, open_first};
 pub use guard::{ByHand, Guard};
-pub use job::{OpenJob, open_job, open_known_job, spawn};
+pub use job::{open_job, open_known_job, spawn};
 pub use lane::{Lane, OwnLane, Recorder};
 pub use task::TaskRegion;
 pub use this_thread::{Busy, is_busy, own_lane, unrecorded};

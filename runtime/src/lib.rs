@@ -132,5 +132,7 @@ pub mod __private {
     pub use crate::api::regions::by_hand;
     pub use crate::backend::expansion::*;
     pub use crate::values::{count, label};
+    #[cfg(feature = "profile")]
+    pub use crate::{__callee as callee, __same as same};
     pub use profiled_macros::{region, start, work};
 }

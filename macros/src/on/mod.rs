@@ -17,12 +17,14 @@ use site::{Scope, Site};
 /// `fn f() { body }` → `fn f() { let guard = enter(&SITE, labels); body }`
 pub fn function(mut item: Item, options: &Options, place: Span) -> TokenStream {
     let site = Site::of_function(&item, options, place);
-    forks::carry(&mut item, &site.private());
+    let import = forks::carry(&mut item, &site.private());
     if item.qualifier("async").is_some() {
         future::wrap_function(&mut item, &site);
     } else if !boxed::edit(&mut item, options, |block| future::wrap_block(block, &site)) {
         item.prepend(site.guard().into());
     }
+    // It comes last, since a body that is one boxed future is known by its shape.
+    import.into_iter().for_each(|import| item.prepend(import.into()));
     item.into_tokens()
 }
 

@@ -11,7 +11,6 @@ mod origin;
 mod probes;
 pub mod traits;
 
-pub use crate::{__callee as callee, __same as same};
 pub use iterator::carry;
 pub use origin::{Job, Origin};
 pub use rayon;

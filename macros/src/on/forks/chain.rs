@@ -1,6 +1,6 @@
 //! Follows a chain of method calls, to find the call that runs a parallel iterator.
 
-use super::follows_dot;
+use super::syntax::follows_dot;
 use crate::tokens::Tokens;
 use proc_macro::TokenTree;
 
@@ -104,16 +104,4 @@ impl Chain {
         };
         is_carried
     }
-}
-
-/// Where `::<…>` ends, if that begins here.
-pub fn turbofish_end(tokens: &[TokenTree], at: usize) -> Option<usize> {
-    (tokens.is_punct(at, ':') && tokens.is_punct(at + 1, ':') && tokens.is_punct(at + 2, '<'))
-        .then_some(())?;
-    let mut depth = 0;
-    let is_last = |&at: &usize| {
-        depth += i32::from(tokens.is_punct(at, '<')) - i32::from(tokens.closes_angle(at));
-        depth == 0
-    };
-    (at + 2..tokens.len()).find(is_last).map(|last| last + 1)
 }

@@ -3,8 +3,7 @@
 //! If the two functions have the same type, they are the same function, and `pick` gives ours in
 //! its place. Otherwise it gives the first one back. The arguments are not touched.
 
-use super::{Call, given, name_at};
-use crate::tokens::Tokens;
+use super::syntax::{Call, given, path_start};
 use proc_macro::{Delimiter, Group, TokenTree};
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -20,22 +19,6 @@ pub const NAMES: [&str; 9] = [
     "spawn_fifo",
     "broadcast",
 ];
-
-/// Where the path begins whose last name is about to be added to `tokens`. `None` if it has generics.
-pub fn path_start(tokens: &[TokenTree], mut at: usize) -> Option<usize> {
-    while at >= 2 && tokens.is_punct(at - 1, ':') && tokens.is_punct(at - 2, ':') {
-        match name_at(tokens, at.wrapping_sub(3)) {
-            Some(_) => at -= 3,
-            _ if tokens.closes_angle(at.wrapping_sub(3))
-                || matches!(tokens.get(at.wrapping_sub(3)), Some(TokenTree::Group(group)) if group.delimiter() == Delimiter::None) =>
-            {
-                return None;
-            }
-            _ => return Some(at - 2),
-        }
-    }
-    Some(at)
-}
 
 pub fn rewrite(
     private: &TokenStream,
@@ -58,10 +41,8 @@ pub fn rewrite(
     // The name is ours, so that it has nothing of the user's hygiene or lints.
     let (name, line) =
         (proc_macro2::Ident::new(&call.name, proc_macro2::Span::call_site()), call.line());
-    let mut callee = Group::new(
-        Delimiter::Parenthesis,
-        quote!(#private::fork::callee!(#name, #line, #path)).into(),
-    );
+    let mut callee =
+        Group::new(Delimiter::Parenthesis, quote!(#private::callee!(#name, #line, #path)).into());
     // Errors and `#[track_caller]` then point at the call, and not at the attribute.
     callee.set_span(call.head[0].span());
     out.extend([callee.into(), arguments.clone().into()] as [TokenTree; 2]);

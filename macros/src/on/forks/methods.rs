@@ -6,9 +6,8 @@
 //! pool.install(f)    →  match pool.__profiled_type().fork(LINE, WAITS) { k => pool.install(k.origin().carry(f)) }
 //! ```
 
-use super::functions::path_start;
-use super::{Call, follows_dot, given, made, occurrences};
-use crate::expand::site::local;
+use super::super::site::local;
+use super::syntax::{Call, KEYWORDS, follows_dot, given, made, occurrences, path_start};
 use crate::tokens::{Tokens, contents, refill};
 use proc_macro::{Delimiter, Group, TokenTree};
 use proc_macro2::TokenStream;
@@ -30,7 +29,7 @@ pub fn place(tokens: &[TokenTree]) -> Option<usize> {
 fn is_returned(tokens: &[TokenTree]) -> bool {
     let last = tokens.len().wrapping_sub(2);
     let is_callee = |at: usize| {
-        tokens.word(at).is_some_and(|word| !super::KEYWORDS.contains(&word.as_str()))
+        tokens.word(at).is_some_and(|word| !KEYWORDS.contains(&word.as_str()))
             || tokens.closes_angle(at)
             || matches!(tokens.get(at), Some(TokenTree::Group(group)) if group.delimiter() == Delimiter::Parenthesis)
     };
@@ -149,7 +148,7 @@ pub fn rewrite(
             let Some(carried) = carried.filter(|_| !may_be_made) else { return false };
             let (receiver, name) = (given(&out.split_off(start)), given(call.head));
             let arguments = given(&[refill(arguments, made(carried)).into()]);
-            out.extend(made(quote!(#private::fork::same!(match #receiver __profiled_type().__profiled_fork(#line, #waits) {
+            out.extend(made(quote!(#private::same!(match #receiver __profiled_type().__profiled_fork(#line, #waits) {
                 #fork => match #fork.origin() { #origin => #receiver #name #arguments },
             }))));
             return true;

@@ -8,38 +8,24 @@
 mod chain;
 mod functions;
 mod methods;
+mod syntax;
+mod untouched;
 
-use crate::item::{Item, inner_attributes};
-use crate::tokens::{Tokens, contents, refill, stream};
-use chain::{Chain, turbofish_end};
-use proc_macro::{Delimiter, Group, Spacing, TokenTree};
+use crate::item::Item;
+use crate::tokens::{Tokens, contents, refill};
+use chain::Chain;
+use proc_macro::{Delimiter, Group, TokenTree};
 use proc_macro2::TokenStream;
 use quote::quote;
-
-/// Their arguments are plain expressions, whose text they do not show.
-const PLAIN_MACROS: [&str; 12] = [
-    "assert_eq",
-    "assert_ne",
-    "debug_assert_eq",
-    "debug_assert_ne",
-    "vec",
-    "format",
-    "print",
-    "println",
-    "eprint",
-    "eprintln",
-    "write",
-    "writeln",
-];
-/// An expression may follow these, so they begin no call, path or macro.
-const KEYWORDS: [&str; 10] =
-    ["if", "while", "match", "return", "in", "break", "mut", "else", "let", "as"];
+use syntax::{Call, follows_dot, made, name_at, occurrences, path_start};
+use untouched::end_of_untouched;
 
 /// In place of a line, this has a carrier join the fork that runs it.
 const SAME_FORK: u32 = 0;
 
-pub fn carry(item: &mut Item, private: &TokenStream) {
-    let Some(body) = item.body.as_ref().map(contents) else { return };
+/// Returns the import that the body needs, if it has changed.
+pub fn carry(item: &mut Item, private: &TokenStream) -> Option<TokenStream> {
+    let body = contents(item.body.as_ref()?);
     let mut rewrite = Rewrite {
         private,
         body: &body,
@@ -48,40 +34,8 @@ pub fn carry(item: &mut Item, private: &TokenStream) {
         iterators: Vec::new(),
     };
     rewrite.read_signature(&item.head);
-    if let Some(mut tokens) = rewrite.tokens(&body, false) {
-        let at = inner_attributes(&tokens);
-        tokens.splice(at..at, made(quote!(use #private::fork::traits::*;)));
-        item.replace_body(tokens);
-    }
-}
-
-fn made(tokens: TokenStream) -> Vec<TokenTree> {
-    proc_macro::TokenStream::from(tokens).into_iter().collect()
-}
-
-fn given(tokens: &[TokenTree]) -> TokenStream {
-    stream(tokens).into()
-}
-
-/// A word that is no keyword, lifetime or label.
-fn name_at(tokens: &[TokenTree], at: usize) -> Option<String> {
-    tokens.word(at).filter(|word| {
-        !KEYWORDS.contains(&word.as_str()) && !tokens.is_punct(at.wrapping_sub(1), '\'')
-    })
-}
-
-/// How often a word occurs, at any depth.
-fn occurrences(tokens: &[TokenTree], is_meant: &dyn Fn(&str) -> bool) -> usize {
-    let count = |token: &TokenTree| match token {
-        TokenTree::Ident(word) => usize::from(is_meant(&word.to_string())),
-        TokenTree::Group(group) => occurrences(&contents(group), is_meant),
-        // A format string may name a variable.
-        TokenTree::Literal(text) => {
-            text.to_string().split(['{', '}', ':']).filter(|part| is_meant(part)).count()
-        }
-        TokenTree::Punct(_) => 0,
-    };
-    tokens.iter().map(count).sum()
+    item.replace_body(rewrite.tokens(&body, false)?);
+    Some(quote!(use #private::fork::traits::*;))
 }
 
 struct Rewrite<'a> {
@@ -210,8 +164,8 @@ impl Rewrite<'_> {
         out: &mut Vec<TokenTree>,
     ) -> bool {
         let (name, is_method) = (call.name.as_str(), follows_dot(out, out.len()));
-        let is_a_variable = self.bound.contains(&call.name)
-            && functions::path_start(out, out.len()) == Some(out.len());
+        let is_a_variable =
+            self.bound.contains(&call.name) && path_start(out, out.len()) == Some(out.len());
         let is_on_scope = is_method
             && name.starts_with("spawn")
             && methods::place(out).is_some_and(|place| self.is_scope(&out[place..out.len() - 1]));
@@ -264,81 +218,4 @@ fn is_bounded(head: &[TokenTree], kind: &[TokenTree]) -> bool {
     let has_bound =
         |at: usize| head.word(at + 2).is_some_and(|bound| bound.contains("ParallelIterator"));
     (0..head.len()).any(|at| head.is_word(at, &name) && head.is_punct(at + 1, ':') && has_bound(at))
-}
-
-/// Whether the token before `at` is a `.`, and not the end of a `..`.
-fn follows_dot(tokens: &[TokenTree], at: usize) -> bool {
-    let is_range = matches!(tokens.get(at.wrapping_sub(2)), Some(TokenTree::Punct(first)) if first.as_char() == '.' && first.spacing() == Spacing::Joint);
-    tokens.is_punct(at.wrapping_sub(1), '.') && !is_range
-}
-
-/// Attributes, most macros, constants and nested items are passed over.
-fn end_of_untouched(tokens: &[TokenTree], at: usize) -> Option<usize> {
-    let is_group = |at: usize| matches!(tokens.get(at), Some(TokenTree::Group(_)));
-    if tokens.is_punct(at, '#') {
-        return (at + 1..at + 3).find(|&at| is_group(at)).map(|group| group + 1);
-    }
-    if tokens.is_punct(at, '<') && tokens.group(at + 1, Delimiter::Brace).is_some() {
-        return Some(at + 2);
-    }
-    let word = tokens.word(at)?;
-    if tokens.is_punct(at + 1, '!')
-        && !KEYWORDS.contains(&word.as_str())
-        && !PLAIN_MACROS.contains(&word.as_str())
-    {
-        let length = if word == "macro_rules" { 4 } else { 3 };
-        return is_group(at + length - 1).then_some(at + length);
-    }
-    let follows = |punct| tokens.is_punct(at.wrapping_sub(1), punct);
-    let is_braced = |at: usize| tokens.group(at, Delimiter::Brace).is_some();
-    let ends_at_braces = match word.as_str() {
-        "const" | "static"
-            if follows('*') || follows('\'') || tokens.is_word(at.wrapping_sub(1), "raw") =>
-        {
-            return None;
-        }
-        "const" | "static" => !tokens.is_punct(at + 2, ':') && !tokens.is_punct(at + 3, ':'),
-        "fn" | "mod" | "trait" | "enum" | "struct" if tokens.word(at + 1).is_some() => true,
-        "impl" => true,
-        "use" if !tokens.is_punct(at + 1, '<') => false,
-        _ => return None,
-    };
-    (at..tokens.len())
-        .find(|&at| tokens.is_punct(at, ';') || (ends_at_braces && is_braced(at)))
-        .map(|last| last + 1)
-}
-
-/// `name(arguments)` or `name::<types>(arguments)`.
-struct Call<'a> {
-    name: String,
-    /// The tokens before the arguments.
-    head: &'a [TokenTree],
-    arguments: Group,
-    end: usize,
-}
-
-impl<'a> Call<'a> {
-    fn at(tokens: &'a [TokenTree], at: usize) -> Option<Self> {
-        let name = name_at(tokens, at)?;
-        let open = turbofish_end(tokens, at + 1).unwrap_or(at + 1);
-        let TokenTree::Group(arguments) = tokens.get(open)? else { return None };
-        let call =
-            Call { name, head: &tokens[at..open], arguments: arguments.clone(), end: open + 1 };
-        (arguments.delimiter() == Delimiter::Parenthesis).then_some(call)
-    }
-
-    fn line(&self) -> u32 {
-        self.head[0].span().line() as u32
-    }
-
-    fn write(&self, arguments: &Group, out: &mut Vec<TokenTree>) {
-        out.extend(self.head.iter().cloned().chain([arguments.clone().into()]));
-    }
-
-    /// The `s` of `scope(|s| …)`.
-    fn closure_parameter(&self) -> Option<String> {
-        let tokens = contents(&self.arguments);
-        let at = usize::from(tokens.is_word(0, "move"));
-        tokens.word(at + 1).filter(|word| tokens.is_punct(at, '|') && word != "mut")
-    }
 }

@@ -2,25 +2,33 @@
 
 use profiled::profiled;
 use rayon::prelude::*;
-use std::sync::Mutex;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-/// The time that `sleep` has really taken, for each of two purposes.
-static SLEPT: Mutex<[f64; 2]> = Mutex::new([0.0; 2]);
+/// The nanoseconds that `sleep` has really taken, for each of two purposes.
+static SLEPT: [AtomicU64; 2] = [const { AtomicU64::new(0) }; 2];
 
 fn sleep(purpose: usize, microseconds: u64) {
     let start = Instant::now();
     std::thread::sleep(Duration::from_micros(microseconds));
-    let seconds = start.elapsed().as_secs_f64();
-    SLEPT.lock().unwrap()[purpose] += seconds;
+    SLEPT[purpose].fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
+}
+
+fn seconds(work: impl FnOnce()) -> f64 {
+    let start = Instant::now();
+    work();
+    start.elapsed().as_secs_f64()
 }
 
 /// Prints both sums, and the elapsed time.
-fn measure(work: impl FnOnce()) {
-    let start = Instant::now();
-    work();
-    let (elapsed, [first, second]) = (start.elapsed().as_secs_f64(), *SLEPT.lock().unwrap());
+fn print(elapsed: f64) {
+    let [first, second] = SLEPT.each_ref().map(|ns| ns.load(Relaxed) as f64 / 1e9);
     println!("{first} {second} {elapsed}");
+}
+
+fn measure(work: impl FnOnce()) {
+    print(seconds(work));
 }
 
 #[profiled(items = 1)]
@@ -38,7 +46,7 @@ pub fn with_jobs(jobs: u64) {
     }
     rayon::broadcast(|_| ());
     let (rounds, microseconds) = if jobs < 100 { (20, 10_000) } else { (1, 300) };
-    measure(|| (0..rounds).for_each(|_| (sweep(jobs, microseconds), profiled::step()).0));
+    print((0..rounds).map(|_| (seconds(|| sweep(jobs, microseconds)), profiled::step()).0).sum());
 }
 
 #[profiled]

@@ -47,6 +47,8 @@ struct Second;
 #[async_trait]
 impl Service for First {
     async fn outside(&self) -> u32 {
+        // This is rewritten, as it might be a fork.
+        "".chars().for_each(drop);
         inner().await;
         1
     }

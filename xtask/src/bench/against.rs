@@ -45,9 +45,10 @@ fn typical(rounds: &[String], row: &RowName, column: usize) -> Option<f64> {
 
 fn side_by_side(before: &[String], after: &[String]) -> String {
     let line = |(row, cells): (RowName, Vec<&str>)| {
+        let is_heading = ["what", "profiler"].contains(&cells[0]);
         let compared = |(column, cell): (usize, &&str)| {
             // The name and the target are the same on both sides.
-            let is_measured = column > 0 && (cells.len() != 3 || column == 1);
+            let is_measured = !is_heading && column > 0 && (cells.len() != 3 || column == 1);
             match (typical(before, &row, column), typical(after, &row, column), figure(cell)) {
                 (Some(before), Some(after), Some((_, unit))) if is_measured => {
                     format!("{before} → {after}{unit}")

@@ -183,8 +183,12 @@ pub fn accuracy(shell: &Shell) -> Result<()> {
             for variant in variants.iter().map(|variant| variant.split(' ')) {
                 let figures = figures(cmd!(shell, "env {launcher...} {probe} {variant...}"))?;
                 worst = worst.max(figures["error"]);
-                worst_of_stated = worst_of_stated
-                    .max(figures.get("stated").map_or(0.0, |stated| figures["error"] / stated));
+                worst_of_stated = worst_of_stated.max(
+                    figures
+                        .get("stated")
+                        .filter(|&&stated| stated > 0.0)
+                        .map_or(0.0, |stated| figures["error"] / stated),
+                );
             }
             row(&format!("{what}{pinned}"), worst, unit, target);
             if worst_of_stated > 0.0 {

@@ -179,6 +179,14 @@ fn a_context_replaces_the_path_and_suspends_what_it_displaces() {
     assert!((0.0049..1.0).contains(&rows[own].number("total_s")));
 }
 
+#[test]
+fn time_in_another_threads_regions_counts_as_profiled() {
+    let run = case("only_on_a_thread").run();
+    let line = run.stderr.lines().find(|line| line.starts_with("(not profiled)")).unwrap();
+    let share = line.split(' ').find_map(|word| word.strip_suffix('%')).unwrap();
+    assert!(share.parse::<f64>().unwrap() < 50.0, "{line}");
+}
+
 fn growth_kib(run: &Run) -> i64 {
     let sizes: Vec<i64> = run.stdout.lines().map(|line| line.parse().unwrap()).collect();
     sizes[1] - sizes[0]

@@ -216,6 +216,11 @@ cases! {
         item();
     }
 
+    /// As under `cargo test`, whose main thread opens no region.
+    fn only_on_a_thread() {
+        thread::spawn(|| (0..100).for_each(|_| slow_item())).join().unwrap();
+    }
+
     fn short_lived_threads() {
         for round in 0..10 {
             (0..1_000).for_each(|_| thread::spawn(item).join().unwrap());

@@ -8,14 +8,9 @@ use crate::parents::Switch;
 use crate::tree::{Arrival, Node, OwnNode, TOP};
 use std::marker::PhantomData;
 
-/// A call path that any thread can enter.
-#[derive(Clone, Copy)]
-pub struct Place(pub &'static Node);
-
-impl Place {
-    pub fn enter(self, lane: &OwnLane) -> Switched {
-        Switched::new(switch(lane, shared_frame(lane, self.0), self.0, Arrival::Placed))
-    }
+/// Puts this thread below a call path, which may be another thread's.
+pub fn enter_below(lane: &OwnLane, path: &'static Node) -> Switched {
+    Switched::new(switch(lane, shared_frame(lane, path), path, Arrival::Placed))
 }
 
 /// Puts the thread back when it is dropped.

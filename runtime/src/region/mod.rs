@@ -1,4 +1,4 @@
-//! Opens and closes calls. This is the one caller of `parents`, `measures` and `timing`.
+//! Opens and closes calls.
 //!
 //! A call begins in `guard`, which has the shortcuts, and otherwise goes on to `call`. A first call
 //! comes by way of `first_call`, and one that ends out of order goes to `ending`.

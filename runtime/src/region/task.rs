@@ -1,7 +1,7 @@
 //! A future's region, which is open only while the future is polled.
 
 use super::call;
-use super::context::{Place, Switched};
+use super::context::{Switched, enter_below};
 use super::ending;
 use super::guard::Guard;
 use super::lane::Recorder;
@@ -41,7 +41,7 @@ impl TaskRegion {
         let mut busy = Busy::new()?;
         let (lane, above) = (attach(&mut busy, recorder), earlier.above());
         let is_elsewhere = lane.tree.is_at_root() || lane.tree.current().path != above.path;
-        let switched = is_elsewhere.then(|| Place(above).enter(lane));
+        let switched = is_elsewhere.then(|| enter_below(lane, above));
         let node = lane.tree.twin(lane.tree.current(), earlier);
         self.node.set(node);
         call::resume(lane, node, Progress::Timed(self.so_far.get()));

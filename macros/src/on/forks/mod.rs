@@ -23,6 +23,11 @@ use untouched::end_of_untouched;
 /// In place of a line, this has a carrier join the fork that runs it.
 const SAME_FORK: u32 = 0;
 
+/// `items.par_iter().for_each(f)` → `items.par_iter().CARRIER.for_each(f)`
+fn carrier(line: u32) -> TokenStream {
+    quote!(.__profiled_value().__profiled_iterator(#line))
+}
+
 /// Returns the import that the body needs, if it has changed.
 pub fn carry(item: &mut Item, private: &TokenStream) -> Option<TokenStream> {
     let body = contents(item.body.as_ref()?);
@@ -131,7 +136,7 @@ impl Rewrite<'_> {
             at += 1;
         }
         if is_consumed && chain.is_unconsumed() {
-            out.extend(made(self.carrier(tokens.last()?)));
+            out.extend(made(carrier(tokens.last()?.span().line() as u32)));
             is_changed = true;
         }
         is_changed.then_some(out)
@@ -146,12 +151,6 @@ impl Rewrite<'_> {
             tokens.split_at((0..tokens.len()).find(is_length).unwrap_or(tokens.len()));
         self.tokens(items, is_consumed)
             .map(|items| refill(group, items.into_iter().chain(length.iter().cloned())))
-    }
-
-    /// `items.par_iter().for_each(f)` → `items.par_iter().CARRIER.for_each(f)`
-    fn carrier(&self, place: &TokenTree) -> TokenStream {
-        let line = place.span().line() as u32;
-        quote!(.__profiled_value().__profiled_iterator(#line))
     }
 
     /// Adds the call to `out`, which has all that came before it. Returns whether it has changed.
@@ -187,13 +186,10 @@ impl Rewrite<'_> {
             !is_a_variable && functions::rewrite(self.private, call, arguments, out)
         } else if chain.call_method(name) {
             let dot = out.len() - 1;
-            out.splice(dot..dot, made(self.carrier(&call.head[0])));
+            out.splice(dot..dot, made(carrier(call.line())));
             // Their closures run outside the jobs that the consumer sees, so they need a carrier too.
             for dot in flat_maps.drain(..).rev() {
-                out.splice(
-                    dot..dot,
-                    made(quote!(.__profiled_value().__profiled_iterator(#SAME_FORK))),
-                );
+                out.splice(dot..dot, made(carrier(SAME_FORK)));
             }
             call.write(arguments, out);
             return true;

@@ -37,8 +37,13 @@ impl Adder<'_> {
     pub fn add(self, measure: Measure, amount: u64) {
         self.0.counters[measure as usize].add(amount);
         if amount == 0 {
-            self.0.zeros.set(self.0.zeros.get() | 1 << measure as u32);
+            self.mark_measured(measure);
         }
+    }
+
+    #[inline(always)]
+    fn mark_measured(self, measure: Measure) {
+        self.0.zeros.set(self.0.zeros.get() | 1 << measure as u32);
     }
 
     #[inline(always)]
@@ -49,7 +54,7 @@ impl Adder<'_> {
     /// For a measure that several threads add to, and so never through [`Adder::add`].
     #[inline]
     pub(super) fn share(self, measure: Measure) -> &'static Counter {
-        self.0.zeros.set(self.0.zeros.get() | 1 << measure as u32);
+        self.mark_measured(measure);
         &self.0.counters[measure as usize]
     }
 }

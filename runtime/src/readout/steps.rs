@@ -23,8 +23,8 @@ struct Share {
     sums: [u64; 5],
 }
 
-#[derive(Clone, Default)]
 /// A bucket, by node and in cycles.
+#[derive(Clone, Default)]
 struct RawBucket {
     steps: u64,
     cycles: Cycles,

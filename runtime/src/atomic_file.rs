@@ -4,26 +4,35 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-/// Makes missing directories, writes through symbolic links, and keeps the file's permissions.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pace {
+    /// It waits for the disk: a network file system may report no sooner that it is full.
+    Careful,
+    /// For a process that is about to be killed.
+    InHaste,
+}
+
 pub fn write(path: &Path, text: &str) -> io::Result<()> {
-    // A network file system may report a full disk no sooner than this.
-    replace(path, text, File::sync_data)
+    fill(path, Pace::Careful, &|file| file.write_all(text.as_bytes()))
 }
 
-/// [`write`] for a process that is about to be killed, which cannot wait for a busy disk.
-pub fn write_in_haste(path: &Path, text: &str) -> io::Result<()> {
-    replace(path, text, |_| Ok(()))
-}
-
-fn replace(path: &Path, text: &str, sync: fn(&File) -> io::Result<()>) -> io::Result<()> {
-    let Some((target, draft)) = prepare(path)? else { return fs::write(path, text) };
+/// Makes missing directories, writes through symbolic links, and keeps the file's permissions.
+pub fn fill(
+    path: &Path,
+    pace: Pace,
+    content: &dyn Fn(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let Some((target, draft)) = prepare(path)? else { return content(&mut File::create(path)?) };
     let fill = |mut file: File| {
         if let Ok(old) = fs::metadata(&target) {
             // Some file systems have no permissions to set.
             _ = file.set_permissions(old.permissions());
         }
-        file.write_all(text.as_bytes())?;
-        sync(&file).map(|()| file)
+        content(&mut file)?;
+        if pace == Pace::Careful {
+            file.sync_data()?;
+        }
+        Ok(file)
     };
     let drafted =
         write_unnamed(&draft, fill).or_else(|_| File::create(&draft).and_then(fill).map(drop));

@@ -116,7 +116,7 @@ mod values;
 
 pub use api::allocator::CountingAllocator;
 pub use api::comm;
-pub use api::control::{Phase, meta, pause, reset, resume, snapshot, step};
+pub use api::control::{Phase, meta, pause, reset, resume, save, snapshot, step};
 pub use api::devices::{cuda, opencl};
 pub use api::regions::{Region, profiled};
 pub use api::threads::{Context, Entered, context};

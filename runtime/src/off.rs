@@ -53,6 +53,7 @@ do_nothing! {
     fn meta(&str, &dyn Display);
     fn set_paused(bool) -> bool;
     fn reset();
+    fn save();
     fn snapshot() -> (Vec<Row>, Data);
     fn report(&Data) -> String;
     fn operation(&str) -> Operation;

@@ -80,7 +80,20 @@ pub fn freed(size: usize) {
 
 /// Starts the profiler, since a program may have phases or steps and no regions.
 fn recording<T>(work: impl FnOnce(&mut History) -> T) -> Option<T> {
-    process::started().then(|| PROCESS.with_history(work))?
+    process::started().then(|| at_a_cost(work))?
+}
+
+#[inline]
+fn at_a_cost<T>(work: impl FnOnce(&mut History) -> T) -> Option<T> {
+    let began = PROCESS.recorder.clock.now();
+    PROCESS.with_history(|history| (work(history), history.count_as_cost(began)).0)
+}
+
+/// For work that takes the history's lock itself.
+fn costly<T>(work: impl FnOnce() -> T) -> T {
+    let (began, result) = (PROCESS.recorder.clock.now(), work());
+    PROCESS.with_history(|history| history.count_as_cost(began));
+    result
 }
 
 pub struct Phase(Option<PhaseId>);
@@ -91,7 +104,7 @@ pub fn phase(name: &str) -> Phase {
 
 impl Drop for Phase {
     fn drop(&mut self) {
-        self.0.and_then(|id| PROCESS.with_history(|history| history.end_phase(id)));
+        self.0.and_then(|id| at_a_cost(|history| history.end_phase(id)));
     }
 }
 
@@ -109,8 +122,12 @@ pub fn set_paused(paused: bool) -> bool {
     PROCESS.with_history(|history| history.set_paused(paused)).unwrap_or(false)
 }
 
+pub fn save() {
+    costly(|| process::save(Occasion::Request(Some("saved by the program"))));
+}
+
 pub fn reset() {
-    PROCESS.with_history(History::reset);
+    at_a_cost(History::reset);
 }
 
 #[inline]
@@ -125,7 +142,7 @@ pub fn set_peer(operation: &mut Operation, peer: impl TryInto<u32>) {
 
 #[inline]
 pub fn set_bytes(operation: &mut Operation, bytes: impl Count) {
-    operation.message.bytes = Some(bytes.count());
+    operation.message.bytes = Some(bytes.count().try_into().unwrap_or(u64::MAX));
 }
 
 #[inline]
@@ -140,7 +157,7 @@ pub fn mark(name: &str) {
 }
 
 pub fn comm_time() -> Duration {
-    PROCESS.with_history(|history| history.comm_time()).unwrap_or_default()
+    at_a_cost(|history| history.comm_time()).unwrap_or_default()
 }
 
 pub fn reset_comm_time() {
@@ -148,10 +165,11 @@ pub fn reset_comm_time() {
 }
 
 pub fn snapshot() -> (Vec<Row>, Data) {
-    region::for_the_program(&PROCESS.recorder, || {
+    let take = || {
         let data = process::profile(Occasion::Request(None)).unwrap_or_default();
         (unrecorded(|| rows(&data)), data)
-    })
+    };
+    costly(|| region::for_the_program(&PROCESS.recorder, take))
 }
 
 fn rows(data: &Data) -> Vec<Row> {

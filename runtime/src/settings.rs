@@ -144,7 +144,11 @@ const NAMES: [&str; 8] =
     ["REPORT", "OUTPUT", "TIMING", "FILTER", "DEVICE", "INTERVAL", "SIGNALS", "BARRIERS"];
 
 impl Settings {
-    pub fn parse(variables: impl IntoIterator<Item = (OsString, OsString)>) -> Self {
+    /// Relative outputs count from `directory`.
+    pub fn parse(
+        variables: impl IntoIterator<Item = (OsString, OsString)>,
+        directory: &Path,
+    ) -> Self {
         let mut settings = Settings {
             views: vec![View::Auto],
             outputs: Vec::new(),
@@ -166,6 +170,9 @@ impl Settings {
                 settings.lost_an_output |= name == "OUTPUT";
                 settings.complaints.push(format!("{variable}: {cause}"));
             }
+        }
+        for Output { path, .. } in &mut settings.outputs {
+            *path = std::path::absolute(directory.join(&path)).unwrap_or_else(|_| path.clone());
         }
         settings.wants_timeline =
             settings.outputs.iter().any(|output| output.format == Format::Trace);
@@ -240,7 +247,7 @@ fn output(text: &str) -> Result<Output, String> {
         None => PathBuf::from(text),
     };
     let (format, _) = Format::of(&path)?;
-    Ok(Output { path: std::path::absolute(&path).unwrap_or(path), format })
+    Ok(Output { path, format })
 }
 
 fn interval(text: &str) -> Result<Option<Duration>, String> {
@@ -258,7 +265,10 @@ mod tests {
     use super::*;
 
     fn parse(variables: &[(&str, &str)]) -> Settings {
-        Settings::parse(variables.iter().map(|(name, value)| (name.into(), value.into())))
+        Settings::parse(
+            variables.iter().map(|(name, value)| (name.into(), value.into())),
+            Path::new("/"),
+        )
     }
 
     #[test]

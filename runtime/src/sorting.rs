@@ -36,14 +36,6 @@ pub fn combine_by_key<T, K: Ord>(
     });
 }
 
-/// For a few values, where there must be no allocating.
-#[cfg(feature = "profile")]
-pub fn median(values: &[u64]) -> u64 {
-    let has_half_below =
-        |&value: &u64| 2 * values.iter().filter(|&&other| other <= value).count() > values.len();
-    values.iter().copied().filter(has_half_below).min().unwrap_or(0)
-}
-
 /// The swaps that put `length` items in order.
 #[inline(never)]
 fn swaps(length: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<(usize, usize)> {

@@ -42,7 +42,7 @@ pub trait Label {
 )]
 pub trait Count {
     /// A negative count is no work.
-    fn count(&self) -> u64;
+    fn count(&self) -> u128;
 }
 
 macro_rules! integers {
@@ -56,8 +56,8 @@ macro_rules! integers {
 
         impl Count for $integer {
             #[inline(always)]
-            fn count(&self) -> u64 {
-                u64::try_from((*self).max(0)).unwrap_or(u64::MAX)
+            fn count(&self) -> u128 {
+                (*self).max(0) as u128
             }
         }
 
@@ -73,7 +73,7 @@ macro_rules! integers {
 
         impl Count for $wrapper {
             #[inline(always)]
-            fn count(&self) -> u64 {
+            fn count(&self) -> u128 {
                 self.get().count()
             }
         }
@@ -126,14 +126,14 @@ pointers! {
 
 impl<T: Count> Count for &T {
     #[inline(always)]
-    fn count(&self) -> u64 {
+    fn count(&self) -> u128 {
         T::count(self)
     }
 }
 
 impl<T: Count> Count for &mut T {
     #[inline(always)]
-    fn count(&self) -> u64 {
+    fn count(&self) -> u128 {
         T::count(self)
     }
 }
@@ -146,6 +146,6 @@ pub fn label<T: Label + ?Sized>(label: &T) -> Value<'_> {
 
 #[doc(hidden)]
 #[inline(always)]
-pub fn count<T: Count>(count: &T) -> u64 {
+pub fn count<T: Count>(count: &T) -> u128 {
     count.count()
 }

@@ -75,6 +75,15 @@ pub fn reset() {
     backend::reset();
 }
 
+/// Writes the files that `PROFILED_OUTPUT` names, now. Call it before an ending that runs no code of
+/// ours: `_exit`, as in the workers of Python's `multiprocessing`, or `exec`.
+///
+/// It changes no figure, and a later save or the end of the run replaces the files.
+#[inline(always)]
+pub fn save() {
+    backend::save();
+}
+
 /// What this process has recorded so far, with open regions up to now. Empty with `profile` off.
 ///
 /// ```

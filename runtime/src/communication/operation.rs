@@ -1,8 +1,7 @@
 //! `comm::op`: one operation of any transport.
 
-use crate::measures::MessageBytes;
 use crate::process;
-use crate::profile::{Kind, Message};
+use crate::profile::{Kind, Measure, Message};
 use crate::region::{ByHand, own_lane};
 use crate::site::{Name, Scope, Site};
 use crate::values::Value;
@@ -43,7 +42,7 @@ impl Drop for Operation {
         if let Some((bytes, sums)) =
             self.message.bytes.and_then(|bytes| Some((bytes, lane.sums_of(node)?)))
         {
-            MessageBytes::of(sums).add_own(bytes);
+            sums.add(Measure::MessageBytes, bytes);
             if let Some(peer) = self.message.peer.filter(|_| !self.receives) {
                 lane.measures.sent.add_operation(
                     self.region.serial,

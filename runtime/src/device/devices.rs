@@ -69,6 +69,12 @@ impl Devices {
         }
     }
 
+    #[cfg(unix)]
+    pub fn stop(&self) {
+        self.is_active.store(false, Relaxed);
+        self.is_used.store(false, Relaxed);
+    }
+
     fn mode(&self) -> DeviceMode {
         self.mode.get().copied().unwrap_or(DeviceMode::Off)
     }

@@ -32,12 +32,15 @@ pub struct Job {
 /// What only some jobs have to undo.
 struct Rest {
     _switched: Option<Switched>,
-    outstanding: Option<&'static Outstanding>,
+    spawn: Option<(&'static Node, &'static Outstanding)>,
 }
 
 impl Drop for Rest {
     fn drop(&mut self) {
-        self.outstanding.inspect(|outstanding| outstanding.end_job(&PROCESS.recorder.clock));
+        if let Some((node, outstanding)) = self.spawn {
+            outstanding.end_job(&PROCESS.recorder.clock);
+            node.note_change();
+        }
     }
 }
 
@@ -101,14 +104,18 @@ impl Origin {
 
     #[inline(never)]
     fn begin(self, is_by_hand: bool) -> Job {
-        self.outstanding.inspect(|outstanding| outstanding.begin_job(&PROCESS.recorder.clock));
+        let spawn = self.node.zip(self.outstanding);
+        if let Some((node, outstanding)) = spawn {
+            outstanding.begin_job(&PROCESS.recorder.clock);
+            node.note_change();
+        }
         let known =
             self.node.filter(|_| !is_by_hand).and_then(|_| region::open_known_job(self.path));
         let open =
             || process::recording(|lane| Some(region::open_job(lane, self.node?, is_by_hand)))?;
         let (_guard, _switched) =
             known.map(|guard| (guard, None)).or_else(open).unwrap_or((Guard::NOTHING, None));
-        Job { _guard, _rest: Some(Rest { _switched, outstanding: self.outstanding }) }
+        Job { _guard, _rest: Some(Rest { _switched, spawn }) }
     }
 
     #[inline]

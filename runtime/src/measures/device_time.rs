@@ -89,7 +89,7 @@ impl OwnDeviceTime {
         if !node.site.source.host && !self.clock.is_paused() {
             self.boundary(sums, current);
             if self.is_timing.get() {
-                sums.of(node).add(Measure::DeviceTime, 0);
+                sums.of(node).add(Measure::DeviceTime, 0_u64);
             }
         }
     }
@@ -106,6 +106,7 @@ impl OwnDeviceTime {
         self.devices.boundary(self.thread_id(), &mut markers, payer, clock.machine.os_ns() as f64);
         for (node, ns) in markers.finished.drain(..).flat_map(|finished| shares(&finished)) {
             sums.of(node).add(Measure::DeviceTime, ns);
+            node.note_change();
         }
         self.is_timing.set(markers.is_timing());
         self.shortest_launch

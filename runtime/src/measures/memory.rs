@@ -97,8 +97,9 @@ impl OwnHeapShare {
         replaces: usize,
     ) {
         if let Some(sums) = sums {
-            sums.add(Measure::Allocations, 1);
+            sums.add(Measure::Allocations, 1_u64);
             sums.add(Measure::AllocatedBytes, size as u64);
+            node.note_change();
         }
         let change = self.add(size as i64 - replaces as i64);
         if change > self.change.highest.load(Relaxed) {

@@ -1,7 +1,6 @@
 //! What communication calls moved, and to whom.
 
-use super::sums::Adder;
-use crate::profile::{Measure, Traffic};
+use crate::profile::Traffic;
 use crate::shared::{Counter, Link};
 use crate::tree::Arena;
 use std::cell::Cell;
@@ -13,25 +12,21 @@ const SIZES: usize = 65;
 
 /// The bytes of the row that posted a message. A receive's size is known only when it completes,
 /// which may be long after, and on any thread.
+#[cfg(feature = "mpi")]
 #[derive(Clone, Copy)]
-pub struct MessageBytes(&'static Counter);
+pub struct MessageBytes(&'static Counter, &'static crate::tree::Node);
 
+#[cfg(feature = "mpi")]
 impl MessageBytes {
     #[inline]
-    pub fn of(sums: Adder) -> Self {
-        MessageBytes(sums.share(Measure::MessageBytes))
+    pub fn of(node: &'static crate::tree::Node, sums: super::sums::Adder) -> Self {
+        MessageBytes(sums.share(crate::profile::Measure::MessageBytes), node)
     }
 
-    /// For a row whose messages all end on its own thread.
-    #[inline]
-    pub fn add_own(self, bytes: u64) {
-        self.0.add(bytes);
-    }
-
-    #[cfg(feature = "mpi")]
     #[inline]
     pub fn add(self, bytes: u64) {
         self.0.add_from_any_thread(bytes);
+        self.1.note_change();
     }
 }
 

@@ -10,7 +10,9 @@ mod work;
 
 pub use device_time::{DeviceTime, OwnDeviceTime};
 pub use memory::{Heap, HeapShare, OwnHeapShare};
-pub use messages::{MessageBytes, OwnSent, Sent, SentTotals};
+#[cfg(feature = "mpi")]
+pub use messages::MessageBytes;
+pub use messages::{OwnSent, Sent, SentTotals};
 pub use sums::{Adder, OwnSums, Sums};
 pub use timeline::{Log, LoggedCall, OwnLog};
 pub use work::DeclaredWork;

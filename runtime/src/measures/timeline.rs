@@ -1,18 +1,19 @@
-//! When each call ran, for `.trace.json`. When a log is full, its shorter half makes room, so
+//! When each call ran, for `.trace.json`. When a log is full, its shortest calls make room, so
 //! memory is bounded and the timeline still covers the whole run.
 
 use crate::profile::Message;
 use crate::shared::{Counter, Link};
-use crate::sorting::median;
+use crate::site::SPREAD;
 use crate::tree::{Arena, Cycles, Node, OwnNode, OwnSideTable};
 use std::cell::Cell;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::atomic::{AtomicUsize, fence};
 
 /// A thread keeps this many calls, in blocks that it takes as it needs them.
 const BLOCKS: usize = 64;
 const BLOCK: usize = 4096;
+/// A full log drops about this part of its calls, which surely leaves more than half.
+const DROPPED: f64 = 0.4;
 
 pub struct LoggedCall {
     pub node: &'static Node,
@@ -27,6 +28,15 @@ struct Record {
     node: Link<Node>,
     words: [Counter; 2],
 }
+
+/// Calls with the lowest worth are dropped first. It is the length, with ties broken by chance: in
+/// a regular loop most calls are equally long, and they must not all go at once.
+#[inline(always)]
+fn worth(start: Cycles, length: Cycles) -> u64 {
+    length.min(u64::MAX >> TIE_BITS) << TIE_BITS | start.wrapping_mul(SPREAD) >> (64 - TIE_BITS)
+}
+
+const TIE_BITS: u32 = 16;
 
 /// A message in two words, with one added to each field so that zero means "none".
 fn pack(message: Message) -> [u64; 2] {
@@ -43,20 +53,24 @@ fn unpack([bytes, halves]: [u64; 2]) -> Option<Message> {
 }
 
 struct Records {
-    blocks: [OnceLock<&'static [Record]>; BLOCKS],
+    blocks: [Link<[Record; BLOCK]>; BLOCKS],
     used: AtomicUsize,
-    /// Calls no longer than this are left out.
-    too_short: Counter,
+    /// Calls that are worth less than this are left out.
+    least_worth: Counter,
     left_out: Counter,
-    /// Keeps a reader away while records move.
-    moving: Mutex<()>,
+    /// It is odd while records move. A lock would make the owner wait for a reader.
+    moves: AtomicUsize,
 }
 
 impl Records {
+    #[inline(always)]
+    fn at(&self, index: usize) -> Option<&'static Record> {
+        Some(&self.blocks.get(index / BLOCK)?.get()?[index % BLOCK])
+    }
+
     fn calls(&self) -> impl Iterator<Item = LoggedCall> {
-        let records = self.blocks.iter().map_while(OnceLock::get).flat_map(|block| block.iter());
         let mut message = [0; 2];
-        records.take(self.used.load(Acquire)).filter_map(move |record| {
+        (0..self.used.load(Acquire)).map_while(|index| self.at(index)).filter_map(move |record| {
             let (node, words) = (record.node.get(), record.words.each_ref().map(Counter::get));
             let message =
                 std::mem::replace(&mut message, if node.is_some() { [0; 2] } else { words });
@@ -71,67 +85,94 @@ impl Records {
 
     /// Writes a call at `at`, and returns where the next one goes.
     #[inline(always)]
-    fn put(
-        &self,
-        at: usize,
-        node: &'static Node,
-        times: [u64; 2],
-        message: [u64; 2],
-        arena: &Arena,
-    ) -> usize {
+    fn put(&self, at: usize, node: &'static Node, times: [u64; 2], message: [u64; 2]) -> usize {
         let fill = |at: usize, words: [u64; 2]| {
-            let empty = |_| Record { node: Link::new(), words: [const { Counter::new() }; 2] };
-            let block =
-                self.blocks[at / BLOCK % BLOCKS].get_or_init(|| arena.keep_each(BLOCK, empty));
-            let record = &block[at % BLOCK];
+            let record = self.at(at)?;
             record.words.iter().zip(words).for_each(|(word, value)| word.set(value));
-            &record.node
+            Some(&record.node)
         };
         let has_message = message != [0; 2];
         if has_message {
-            fill(at, message).clear();
+            fill(at, message).inspect(|link| link.clear());
         }
-        fill(at + usize::from(has_message), times).set(node);
-        at + usize::from(has_message) + 1
+        let at = at + usize::from(has_message);
+        at + usize::from(fill(at, times).inspect(|link| link.set(node)).is_some())
     }
 
+    /// Makes sure that the next call fits, with its message.
     #[cold]
-    fn drop_shorter_half(&self, arena: &Arena) {
-        let _moving = self.moving.lock().unwrap_or_else(PoisonError::into_inner);
+    fn make_room(&self, arena: &Arena) {
+        let empty = |_| Record { node: Link::new(), words: [const { Counter::new() }; 2] };
+        arena.undisturbed(|| match self.blocks.get((self.used.load(Relaxed) + 1) / BLOCK) {
+            Some(block) if block.get().is_some() => {}
+            Some(block) if !arena.is_short_of_memory() => {
+                _ = arena.keep_each(BLOCK, empty).first_chunk().inspect(|new| block.set(new));
+            }
+            _ => self.drop_shortest(),
+        });
+    }
+
+    /// The worth that [`DROPPED`] of the calls are below, by a sample of them.
+    fn next_least_worth(&self) -> u64 {
         // A prime stride keeps the sample out of step with the program's loops.
-        let mut sample = [0; 255];
-        sample
-            .iter_mut()
-            .zip(self.calls().step_by(509))
-            .for_each(|(length, call)| *length = call.length);
-        let (too_short, mut kept) = (median(&sample), 0);
+        let sample = || {
+            let records = (0..self.used.load(Relaxed)).step_by(251).filter_map(|at| self.at(at));
+            let calls = records.filter(|record| record.node.get().is_some());
+            calls.map(|record| worth(record.words[0].get(), record.words[1].get()))
+        };
+        // It goes bit by bit, since a copy to sort would take too much of the thread's stack.
+        let most_below = (DROPPED * sample().count() as f64) as usize;
+        (0..u64::BITS).rev().fold(0, |least, bit| {
+            let higher = least | 1 << bit;
+            if sample().filter(|&worth| worth < higher).count() <= most_below {
+                higher
+            } else {
+                least
+            }
+        })
+    }
+
+    fn drop_shortest(&self) {
+        let (least_worth, mut kept) = (self.next_least_worth(), 0);
+        self.moves.fetch_add(1, Acquire);
         for LoggedCall { node, start, length, message } in self.calls() {
-            if length <= too_short {
+            if worth(start, length) < least_worth {
                 self.left_out.add(1);
             } else {
-                kept = self.put(kept, node, [start, length], message.map_or([0; 2], pack), arena);
+                kept = self.put(kept, node, [start, length], message.map_or([0; 2], pack));
             }
         }
-        self.too_short.set(too_short);
+        self.least_worth.set(least_worth);
         self.used.store(kept, Release);
+        self.moves.fetch_add(1, Release);
     }
 }
 
 pub struct Log(&'static Link<Records>);
 
 impl Log {
+    /// If a signal has stopped the thread while it was moving records, some are there twice.
     pub fn calls(&self) -> Vec<LoggedCall> {
         let Some(records) = self.0.get() else { return Vec::new() };
-        // The owner may be in the allocator, so there is no allocating while it may be waiting.
-        let mut calls = Vec::with_capacity(records.used.load(Acquire));
-        let _moving = records.moving.lock().unwrap_or_else(PoisonError::into_inner);
-        calls.extend(records.calls().take(calls.capacity()));
-        calls
+        for _ in 0..20 {
+            let before = records.moves.load(Acquire);
+            if before % 2 == 0 {
+                let calls = records.calls().collect();
+                fence(Acquire);
+                if records.moves.load(Relaxed) == before {
+                    return calls;
+                }
+            }
+            std::thread::sleep(std::time::Duration::from_millis(1));
+        }
+        records.calls().collect()
     }
 
     /// How many calls were left out, and how long they were at most.
     pub fn left_out(&self) -> (u64, Cycles) {
-        self.0.get().map_or((0, 0), |records| (records.left_out.get(), records.too_short.get()))
+        let of =
+            |records: &Records| (records.left_out.get(), records.least_worth.get() >> TIE_BITS);
+        self.0.get().map_or((0, 0), of)
     }
 }
 
@@ -165,12 +206,12 @@ impl OwnLog {
 
     #[cold]
     pub fn turn_on(&self) {
-        self.records.set(self.arena.keep(Records {
-            blocks: [const { OnceLock::new() }; BLOCKS],
+        self.records.set(self.arena.keep_made(|| Records {
+            blocks: [const { Link::new() }; BLOCKS],
             used: AtomicUsize::new(0),
-            too_short: Counter::new(),
+            least_worth: Counter::new(),
             left_out: Counter::new(),
-            moving: Mutex::new(()),
+            moves: AtomicUsize::new(0),
         }));
     }
 
@@ -199,14 +240,13 @@ impl OwnLog {
         let length = (node.began() + length).saturating_sub(start);
         let is_described = self.message.get().1 == node.serial.get();
         let message = if is_described { self.message.take().0 } else { [0; 2] };
-        if length <= records.too_short.get() {
+        if length == 0 || worth(start, length) < records.least_worth.get() {
             return records.left_out.add(u64::from(!is_paused));
         }
-        let used =
-            records.put(records.used.load(Relaxed), node, [start, length], message, self.arena);
-        records.used.store(used, Release);
-        if used + 2 >= BLOCKS * BLOCK {
-            records.drop_shorter_half(self.arena);
+        if records.at(records.used.load(Relaxed) + 1).is_none() {
+            records.make_room(self.arena);
         }
+        let used = records.put(records.used.load(Relaxed), node, [start, length], message);
+        records.used.store(used, Release);
     }
 }

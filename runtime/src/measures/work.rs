@@ -1,11 +1,11 @@
 //! Work that regions declare.
 
 use super::sums::Adder;
-use crate::profile::Measure;
+use crate::profile::{Measure, Sum};
 
 pub struct DeclaredWork {
     /// Items, bytes and flops.
-    pub counts: [Option<u64>; 3],
+    pub counts: [Option<Sum>; 3],
     pub unit: Option<&'static &'static str>,
 }
 

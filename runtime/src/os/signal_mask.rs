@@ -28,6 +28,34 @@ pub fn all_blocked<T>(spawn: impl FnOnce() -> T) -> T {
     with_blocked(&set_of(|set| unsafe { libc::sigfillset(set) }), spawn)
 }
 
+/// For a handler. The thread's mask is put back when that returns.
+pub fn block_all() {
+    // SAFETY: the set is valid, and the call changes only this thread's mask.
+    unsafe {
+        libc::pthread_sigmask(
+            libc::SIG_BLOCK,
+            &set_of(|set| libc::sigfillset(set)),
+            ptr::null_mut(),
+        )
+    };
+}
+
+pub fn unblock(signal: c_int) {
+    // SAFETY: as above.
+    unsafe {
+        libc::pthread_sigmask(
+            libc::SIG_UNBLOCK,
+            &set_of(|set| libc::sigaddset(set, signal)),
+            ptr::null_mut(),
+        )
+    };
+}
+
+pub fn is_pending(signal: c_int) -> bool {
+    // SAFETY: the set is valid.
+    unsafe { libc::sigismember(&set_of(|set| libc::sigpending(set)), signal) == 1 }
+}
+
 /// Makes a closed pipe or a limit on file size an error of our write, and not the program's death.
 pub fn without_write_signals<T>(write: impl FnOnce() -> T) -> T {
     discarding(libc::SIGPIPE, || discarding(libc::SIGXFSZ, write))
@@ -37,10 +65,9 @@ fn discarding<T>(signal: c_int, work: impl FnOnce() -> T) -> T {
     // SAFETY: each set is valid, and `sigwait` returns at once for a pending signal.
     unsafe {
         let only = set_of(|set| libc::sigaddset(set, signal));
-        let is_pending = || libc::sigismember(&set_of(|set| libc::sigpending(set)), signal) == 1;
         with_blocked(&only, || {
-            let (was_pending, result) = (is_pending(), work());
-            if is_pending() && !was_pending {
+            let (was_pending, result) = (is_pending(signal), work());
+            if is_pending(signal) && !was_pending {
                 libc::sigwait(&only, &mut 0);
             }
             result

@@ -1,5 +1,7 @@
 //! Writes to stderr in a way that cannot harm the program.
 
+#[cfg(unix)]
+use super::descriptor::{Descriptor, FileId};
 use std::io::{IsTerminal, Write};
 use std::sync::{Mutex, PoisonError};
 
@@ -32,14 +34,48 @@ pub fn takes_colour() -> bool {
     crate::report::wants_colour(std::io::stderr().is_terminal())
 }
 
-/// It goes past the standard library's lock, which a stopped thread may hold.
+#[cfg(unix)]
+const STDERR: Descriptor = Descriptor(libc::STDERR_FILENO);
+
+/// What was there when the profiler started. It is a static as every layer may warn.
+#[cfg(unix)]
+static AT_THE_START: std::sync::OnceLock<Option<FileId>> = std::sync::OnceLock::new();
+
+#[cfg(unix)]
+pub fn remember() {
+    AT_THE_START.get_or_init(|| STDERR.id());
+}
+
+/// A program that closes stderr gets its number for the next file that it opens, and our text must
+/// not land in that. One that redirects stderr shows it by sharing the file or appending to it.
+#[cfg(unix)]
+pub fn is_stderr() -> bool {
+    let Ok(metadata) = STDERR.file().metadata() else { return false };
+    let file = FileId::of(&metadata);
+    let is_redirected = || {
+        let is_shared = || Descriptor::writing_to(file).any(|other| other != STDERR);
+        !metadata.is_file() || STDERR.appends() || is_shared()
+    };
+    !STDERR.is_private()
+        && (AT_THE_START.get().is_none_or(|&first| first == Some(file)) || is_redirected())
+}
+
+/// It goes past the standard library's lock, which a stopped thread may hold, and does not allocate.
 #[cfg(unix)]
 pub fn write(text: &str) {
-    use std::os::fd::FromRawFd;
-    // SAFETY: the descriptor is only borrowed; if it is closed, the write fails.
-    let mut stderr =
-        std::mem::ManuallyDrop::new(unsafe { std::fs::File::from_raw_fd(libc::STDERR_FILENO) });
-    _ = super::signal_mask::without_write_signals(|| stderr.write_all(text.as_bytes()));
+    if is_stderr() {
+        _ = super::signal_mask::without_write_signals(|| STDERR.file().write_all(text.as_bytes()));
+    }
+}
+
+/// For a handler, which must not wait for a pipe that no one empties. The text is short.
+#[cfg(unix)]
+pub fn write_if_there_is_room(text: &[u8]) {
+    let mut pipe = libc::pollfd { fd: STDERR.0, events: libc::POLLOUT, revents: 0 };
+    // SAFETY: it only fills in `pipe`.
+    if unsafe { libc::poll(&mut pipe, 1, 0) } == 1 && pipe.revents == libc::POLLOUT {
+        _ = STDERR.file().write(text);
+    }
 }
 
 #[cfg(not(unix))]

@@ -1,68 +1,100 @@
 //! What the recorder needs to know of threads, beyond the standard library.
 
-#[cfg(target_os = "linux")]
-pub fn is_main(_name: Option<&str>) -> bool {
-    // The name will not do: a C program's main thread has none.
+/// Tells the threads that are alive apart. It is never 0, and is safe to ask in a signal handler.
+pub fn id() -> usize {
+    #[cfg(unix)]
     // SAFETY: the call has no arguments and cannot fail.
-    let thread = unsafe { libc::syscall(libc::SYS_gettid) };
-    thread == std::process::id() as libc::c_long
+    return unsafe { libc::pthread_self() } as usize;
+    #[cfg(not(unix))]
+    {
+        thread_local!(static OWN: u8 = const { 0 });
+        OWN.with(|own| std::ptr::from_ref(own).addr())
+    }
 }
 
-#[cfg(not(target_os = "linux"))]
-pub fn is_main(name: Option<&str>) -> bool {
-    name == Some("main")
-}
-
-/// A `thread_local!` destructor would run too early: before other destructors that enter regions,
-/// and in `exit`, before the report has seen what is open. A pthread key's does neither.
+/// The thread calls `malloc` only if `work` does, so until then it has no share in the allocator's
+/// locks. It takes none of the program's signals.
 #[cfg(unix)]
-pub fn call_at_exit(callback: fn()) {
+pub fn spawn(work: fn()) -> std::io::Result<()> {
     use std::ffi::c_void;
-    use std::sync::OnceLock;
 
-    extern "C" fn destructor(callback: *mut c_void) {
-        // SAFETY: the key's only values are made from `fn()`, below.
-        unsafe { std::mem::transmute::<*mut c_void, fn()>(callback)() }
+    extern "C" fn run(work: *mut c_void) -> *mut c_void {
+        // SAFETY: the argument is made from `fn()`, below.
+        unsafe { std::mem::transmute::<*mut c_void, fn()>(work)() };
+        std::ptr::null_mut()
     }
 
-    // Like a thread-local, the key is the same for the whole life of the process.
-    static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
-    let key = KEY.get_or_init(|| {
-        stay_loaded(destructor as *const c_void);
-        let mut key = 0;
-        // SAFETY: `key` is valid to write.
-        (unsafe { libc::pthread_key_create(&mut key, Some(destructor)) } == 0).then_some(key)
-    });
-    if let Some(key) = *key {
-        // SAFETY: the key was made above.
-        unsafe { libc::pthread_setspecific(key, callback as *const c_void) };
+    // SAFETY: each call gets valid attributes, and `run` the argument that it expects.
+    unsafe {
+        let (mut thread, mut attributes) = std::mem::zeroed();
+        libc::pthread_attr_init(&mut attributes);
+        libc::pthread_attr_setdetachstate(&mut attributes, libc::PTHREAD_CREATE_DETACHED);
+        // The program's thread-locals are in it too, so it cannot be much smaller.
+        libc::pthread_attr_setstacksize(&mut attributes, 2 << 20);
+        let create = || libc::pthread_create(&mut thread, &attributes, run, work as *mut c_void);
+        let error = super::signal_mask::all_blocked(create);
+        libc::pthread_attr_destroy(&mut attributes);
+        if error == 0 { Ok(()) } else { Err(std::io::Error::from_raw_os_error(error)) }
     }
 }
 
-/// Keeps `dlclose` from unmapping a shared library that holds our destructor and handlers.
+#[cfg(not(unix))]
+pub fn spawn(work: fn()) -> std::io::Result<()> {
+    std::thread::Builder::new().spawn(work).map(drop)
+}
+
+/// Calls a function when a thread ends. A `thread_local!` destructor would run too early: before
+/// other destructors that enter regions, and in `exit`, before the report has seen what is open. A
+/// pthread key's does neither.
 #[cfg(unix)]
-fn stay_loaded(code: *const std::ffi::c_void) {
-    // SAFETY: `dladdr` fills in `info`, and with `RTLD_NOLOAD` nothing new is loaded.
-    unsafe {
-        let mut info: libc::Dl_info = std::mem::zeroed();
-        let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
-        if libc::dladdr(code, &mut info) != 0 && libc::dlopen(info.dli_fname, flags).is_null() {
-            // We are in the program itself. Leave no error for it to find.
-            libc::dlerror();
+pub struct ExitHook(std::sync::OnceLock<Option<libc::pthread_key_t>>);
+
+#[cfg(unix)]
+impl ExitHook {
+    pub const fn new() -> Self {
+        ExitHook(std::sync::OnceLock::new())
+    }
+
+    /// The first keys of a process are set without `malloc`, so it is best made early.
+    pub fn key(&self) -> Option<libc::pthread_key_t> {
+        extern "C" fn destructor(callback: *mut std::ffi::c_void) {
+            // SAFETY: the key's only values are made from `fn()`, below.
+            unsafe { std::mem::transmute::<*mut std::ffi::c_void, fn()>(callback)() }
+        }
+        *self.0.get_or_init(|| {
+            let mut key = 0;
+            // SAFETY: `key` is valid to write.
+            (unsafe { libc::pthread_key_create(&mut key, Some(destructor)) } == 0).then_some(key)
+        })
+    }
+
+    pub fn set(&self, callback: fn()) {
+        if let Some(key) = self.key() {
+            // SAFETY: the key is valid.
+            unsafe { libc::pthread_setspecific(key, callback as *const _) };
         }
     }
 }
 
 #[cfg(not(unix))]
-pub fn call_at_exit(callback: fn()) {
-    struct AtExit(std::cell::Cell<Option<fn()>>);
+pub struct ExitHook;
 
-    impl Drop for AtExit {
-        fn drop(&mut self) {
-            self.0.take().inspect(|callback| callback());
-        }
+#[cfg(not(unix))]
+impl ExitHook {
+    pub const fn new() -> Self {
+        ExitHook
     }
 
-    thread_local!(static AT_EXIT: AtExit = const { AtExit(std::cell::Cell::new(None)) });
-    _ = AT_EXIT.try_with(|at_exit| at_exit.0.set(Some(callback)));
+    pub fn set(&self, callback: fn()) {
+        struct AtExit(std::cell::Cell<Option<fn()>>);
+
+        impl Drop for AtExit {
+            fn drop(&mut self) {
+                self.0.take().inspect(|callback| callback());
+            }
+        }
+
+        thread_local!(static AT_EXIT: AtExit = const { AtExit(std::cell::Cell::new(None)) });
+        _ = AT_EXIT.try_with(|at_exit| at_exit.0.set(Some(callback)));
+    }
 }

@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::marker::PhantomData;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum ThreadKind {
@@ -41,7 +41,14 @@ impl Positions {
     }
 
     pub(super) fn all(&self) -> impl Iterator<Item = &'static Position> + use<> {
-        self.first.walk(|position| &position.next)
+        self.first.walk(|position| &position.next).filter(|position| !position.is_gone())
+    }
+
+    #[cfg(unix)]
+    pub fn forget_all_but(&self, kept: Option<&Position>) {
+        let others = self.all().filter(|&other| kept.is_none_or(|kept| !std::ptr::eq(other, kept)));
+        others.for_each(|other| other.is_gone.store(true, Relaxed));
+        self.next_epoch();
     }
 
     #[inline(always)]
@@ -69,6 +76,10 @@ impl Positions {
 pub struct Position {
     tree: OnceLock<Tree>,
     kind: AtomicU8,
+    /// The id of the thread that has the lane, or 0.
+    thread: AtomicUsize,
+    /// The thread is one of the process that forked this one.
+    is_gone: AtomicBool,
     /// Set by a worker whose choice of a parent depends on where this thread is.
     is_observed: AtomicBool,
     has_been_in_a_pool: AtomicBool,
@@ -81,6 +92,14 @@ impl Position {
     pub fn kind(&self) -> ThreadKind {
         use ThreadKind::*;
         [Unknown, Main, Worker, Foreign, Other][usize::from(self.kind.load(Relaxed))]
+    }
+
+    pub fn thread(&self) -> usize {
+        self.thread.load(Relaxed)
+    }
+
+    pub fn is_gone(&self) -> bool {
+        self.is_gone.load(Relaxed)
     }
 
     pub fn has_been_in_a_pool(&self) -> bool {
@@ -116,6 +135,8 @@ impl OwnPosition {
         let shared = Position {
             tree: OnceLock::new(),
             kind: AtomicU8::new(ThreadKind::Unknown as u8),
+            thread: AtomicUsize::new(0),
+            is_gone: AtomicBool::new(false),
             is_observed: AtomicBool::new(false),
             has_been_in_a_pool: AtomicBool::new(false),
             row: Link::new(),
@@ -135,6 +156,9 @@ impl OwnPosition {
     pub fn set_thread(&self, kind: ThreadKind, row: Option<&'static Node>) {
         row.inspect(|row| self.shared.row.set(row));
         self.shared.has_been_in_a_pool.fetch_or(kind.is_in_a_pool(), Relaxed);
+        self.shared
+            .thread
+            .store(if kind == ThreadKind::Unknown { 0 } else { crate::os::thread::id() }, Relaxed);
         self.shared.kind.store(kind as u8, Relaxed);
         self.all.next_epoch();
     }

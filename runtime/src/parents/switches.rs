@@ -2,8 +2,8 @@
 //! polls, or of a job that it has stolen. The calls that it has open off that path are suspended.
 
 use crate::timing::Progress;
-use crate::tree::{Node, OwnNode};
-use std::cell::RefCell;
+use crate::tree::{Arena, Node, OwnNode, Stack};
+use std::cell::Cell;
 
 /// How a guard names its call.
 #[derive(Clone, Copy)]
@@ -13,61 +13,67 @@ pub struct CallId {
     pub serial: Option<u64>,
 }
 
+#[derive(Clone, Copy)]
 pub struct Switch {
     pub serial: u64,
     /// Where the thread was, and where it went.
     pub previous: &'static OwnNode,
     pub anchor: &'static OwnNode,
-    /// Innermost first.
-    pub suspended: Vec<(&'static OwnNode, Progress)>,
     /// How many of this switch and those before it have suspended a call. New anchors are made in
     /// this layer, so a node whose call is suspended is not opened again.
     pub layer: u32,
     /// The stolen job whose end undoes the switch.
     pub ends_with: Option<&'static OwnNode>,
-    /// Calls from before the switch whose guards have been dropped meanwhile.
-    pub to_end: Vec<CallId>,
     /// Its guard is gone, but a later switch is still in force.
     pub is_left: bool,
+    /// Where its own items begin in [`Switches::suspended`] and [`Switches::to_end`].
+    pub suspended_from: usize,
+    pub to_end_from: usize,
 }
 
-/// Those in force on one thread, the latest last.
-#[derive(Default)]
-pub struct Switches(RefCell<Vec<Switch>>);
+/// Those in force on one thread. In each stack, what belongs to the latest is on top.
+pub struct Switches {
+    all: Stack<Switch>,
+    /// Each switch's calls, the innermost first.
+    pub suspended: Stack<(&'static OwnNode, Progress)>,
+    /// Calls from before a switch whose guards have been dropped meanwhile.
+    pub to_end: Stack<CallId>,
+}
 
 impl Switches {
+    pub fn new(arena: &'static Arena) -> Self {
+        Switches { all: Stack::new(arena), suspended: Stack::new(arena), to_end: Stack::new(arena) }
+    }
+
     pub fn push(&self, switch: Switch) {
-        self.0.borrow_mut().push(switch);
+        self.all.push(switch);
     }
 
-    pub fn with_latest<T>(&self, work: impl FnOnce(&mut Switch) -> T) -> Option<T> {
-        self.0.borrow_mut().last_mut().map(work)
+    pub fn latest(&self) -> Option<Switch> {
+        self.all.items().last().map(Cell::get)
     }
 
-    pub fn layer(&self) -> u32 {
-        self.with_latest(|switch| switch.layer).unwrap_or(0)
+    pub fn change(&self, serial: u64, change: impl FnOnce(Switch) -> Switch) {
+        if let Some(switch) = self.all.items().iter().rfind(|switch| switch.get().serial == serial)
+        {
+            switch.update(change);
+        }
     }
 
     pub fn any_suspended(&self, is_meant: impl Fn(&'static OwnNode) -> bool) -> bool {
-        self.0.borrow().iter().flat_map(|switch| &switch.suspended).any(|&(node, _)| is_meant(node))
-    }
-
-    pub fn mark_left(&self, serial: u64) {
-        let mut all = self.0.borrow_mut();
-        all.iter_mut()
-            .rfind(|switch| switch.serial == serial)
-            .into_iter()
-            .for_each(|switch| switch.is_left = true);
+        self.suspended.items().iter().any(|call| is_meant(call.get().0))
     }
 
     /// Switches are undone in order, so one that was left waits for those after it.
     pub fn pop_if_left(&self) -> Option<Switch> {
-        self.0.borrow_mut().pop_if(|switch| switch.is_left)
+        self.latest().filter(|switch| switch.is_left).and_then(|_| self.all.pop_above(0))
     }
 
     /// For a thread that is ending.
     pub fn abandon(&self) {
-        let suspended = self.0.take().into_iter().flat_map(|switch| switch.suspended);
-        suspended.for_each(|(node, _)| node.set_suspended(false));
+        while self.all.pop_above(0).is_some() || self.to_end.pop_above(0).is_some() {}
+        while let Some((node, _)) = self.suspended.pop_above(0) {
+            node.set_suspended(false);
+        }
     }
 }

@@ -1,12 +1,20 @@
 //! Takes the process's profile, and writes it: at the end, or on the way.
 
 use super::outputs;
-use super::state::PROCESS;
-use crate::os::launcher;
+use super::state::{PROCESS, Writer};
+use crate::os::rescue::Rescue;
+use crate::os::{launcher, pages, stderr};
 use crate::profile::Profile;
+use crate::readout::{History, Panics, Scene};
 use crate::region::unrecorded;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
+
+/// About what a report takes for each path and for each node, with room to spare.
+const BYTES_A_PATH: usize = 1500;
+const BYTES_A_NODE: usize = 200;
+/// What Rust's runtime exits with after a panic.
+const PANIC_STATUS: i32 = 101;
 
 /// Why a profile is taken. The words tell its reader.
 #[derive(Clone, Copy, PartialEq)]
@@ -15,57 +23,152 @@ pub enum Occasion {
     Request(Option<&'static str>),
     /// The program goes on, and knows nothing of it.
     Meanwhile(&'static str),
-    Death(&'static str),
+    Death {
+        words: &'static str,
+        crashed: Option<usize>,
+    },
+    /// The process may end now with no word to us. If it opens more regions, it reports again.
+    #[cfg_attr(not(unix), allow(dead_code))]
+    LikelyExit,
     Exit,
 }
 
-/// The profile so far, with the facts about this process.
+impl Occasion {
+    fn is_last(self) -> bool {
+        !matches!(self, Occasion::Request(_) | Occasion::Meanwhile(_))
+    }
+
+    fn words(self) -> Option<&'static str> {
+        match self {
+            Occasion::Request(words) => words,
+            Occasion::Meanwhile(words) | Occasion::Death { words, .. } => Some(words),
+            Occasion::LikelyExit | Occasion::Exit => None,
+        }
+    }
+
+    fn scene(self) -> Scene {
+        let panics = match (self, PROCESS.exit_status.get()) {
+            (Occasion::Exit, Some(0)) | (Occasion::LikelyExit, _) => Panics::None,
+            (Occasion::Exit, Some(&PANIC_STATUS) | None) => Panics::All,
+            _ if self.words().is_some_and(|words| words.ends_with("a panic")) => Panics::All,
+            _ => Panics::Final,
+        };
+        let crashed = if let Occasion::Death { crashed, .. } = self { crashed } else { None };
+        let has_returned = matches!(self, Occasion::Exit | Occasion::LikelyExit);
+        Scene { rank: PROCESS.rank().unwrap_or_default().index, has_returned, crashed, panics }
+    }
+}
+
+/// The profile so far.
 pub fn profile(occasion: Occasion) -> Option<Profile> {
-    let (ending, awaits_devices) = match occasion {
-        Occasion::Request(words) => (words, true),
-        Occasion::Meanwhile(words) | Occasion::Death(words) => (Some(words), false),
-        Occasion::Exit => (None, true),
-    };
     PROCESS.with_history(|history| {
-        let (recorder, rank) = (&PROCESS.recorder, PROCESS.rank().unwrap_or_default());
-        recorder.lanes().for_each(|lane| lane.measures.device_time.settle(awaits_devices));
-        let mut profile = history.profile(rank.index, occasion == Occasion::Exit);
-        let (run, date) = (&mut profile.run, recorder.clock.start().max(UNIX_EPOCH));
-        run.command =
-            std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()).collect();
-        let program = run.command.first().map(Into::into).or_else(|| std::env::current_exe().ok());
-        let name = program.as_deref().and_then(|path: &Path| path.file_name());
-        run.program = name.unwrap_or_default().to_string_lossy().into_owned();
-        run.device = recorder.devices.description();
-        run.warnings.extend(recorder.devices.warnings.given());
-        run.date = humantime::format_rfc3339_seconds(date).to_string();
-        (run.debug, run.job_size) = (cfg!(debug_assertions), rank.size.max(1));
-        for rank in &mut profile.ranks {
-            (rank.host, rank.ending) = (launcher::host(), ending.map(str::to_owned));
-            rank.started_ns =
-                date.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as u64);
+        settle_devices(occasion);
+        describe(history, occasion)
+    })
+}
+
+/// [`profile`] for the thread that writes, which survives if that cannot be made.
+pub(super) fn attempt_profile(_: &mut Writer, occasion: Occasion) -> Option<Profile> {
+    let room = &PROCESS.recorder.room;
+    if occasion.is_last() {
+        room.reserve.release();
+    }
+    // A program that goes on needs its memory, and an attempt that fails would keep what it took.
+    let may_fail = occasion.is_last() && Rescue::IS_POSSIBLE && PROCESS.takes_signals();
+    let has_room = may_fail
+        || pages::has_room(BYTES_A_PATH * room.paths() + BYTES_A_NODE * room.nodes() + pages::PAGE);
+    PROCESS.with_history(|history| {
+        settle_devices(occasion);
+        let profile =
+            has_room.then(|| PROCESS.rescue.attempt(|| describe(history, occasion))).flatten();
+        if profile.is_none() {
+            stderr::write(
+                "profiled: the profile could not be made, most likely for lack of memory\n",
+            );
         }
         profile
-    })
+    })?
+}
+
+fn settle_devices(occasion: Occasion) {
+    let patiently = match occasion {
+        // The thread that has crashed may have been in the driver.
+        Occasion::Death { crashed: Some(_), .. } => return,
+        Occasion::Death { .. } | Occasion::Meanwhile(_) => false,
+        Occasion::Request(_) | Occasion::LikelyExit | Occasion::Exit => true,
+    };
+    if PROCESS.recorder.devices.is_active() {
+        PROCESS.recorder.lanes().for_each(|lane| lane.measures.device_time.settle(patiently));
+    }
+}
+
+/// The recorder's figures, with the facts about this process.
+fn describe(history: &History, occasion: Occasion) -> Profile {
+    let (recorder, rank) = (&PROCESS.recorder, PROCESS.rank().unwrap_or_default());
+    if occasion.is_last() && !PROCESS.family.is_child() {
+        recorder.devices.explain_if_unused();
+    }
+    let mut profile = history.profile(occasion.scene());
+    let (run, date) = (&mut profile.run, recorder.clock.start().max(UNIX_EPOCH));
+    run.command =
+        std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()).collect();
+    let program = run.command.first().map(Into::into).or_else(|| std::env::current_exe().ok());
+    let name = program.as_deref().and_then(|path: &Path| path.file_name());
+    run.program = name.unwrap_or_default().to_string_lossy().into_owned();
+    run.device = recorder.devices.description();
+    run.warnings.extend(recorder.devices.warnings.given());
+    if PROCESS.family.is_child() {
+        run.warnings
+            .push(format!("this is forked child {}, from its first region on", std::process::id()));
+    }
+    run.date = humantime::format_rfc3339_seconds(date).to_string();
+    (run.debug, run.job_size) = (cfg!(debug_assertions), rank.size.max(1));
+    for rank in &mut profile.ranks {
+        (rank.host, rank.ending) = (launcher::host(), occasion.words().map(str::to_owned));
+        rank.started_ns =
+            date.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as u64);
+    }
+    profile
 }
 
 /// Writes the files, and if the program is at its end, the report. After that it does nothing.
 pub fn save(occasion: Occasion) {
     let Some(settings) = PROCESS.settings().filter(|_| PROCESS.is_writer()) else { return };
-    let (mut is_finished, is_last) =
-        (PROCESS.is_finished(), matches!(occasion, Occasion::Death(_) | Occasion::Exit));
-    if *is_finished {
+    // A thread that is inside the profiler may hold the lock.
+    if (settings.outputs.is_empty() && !occasion.is_last()) || crate::region::is_busy() {
         return;
     }
-    *is_finished = is_last;
-    // A fault of ours must not change the program's exit status.
-    _ = std::panic::catch_unwind(|| {
-        if is_last {
-            PROCESS.recorder.devices.explain_if_unused();
+    #[cfg(unix)]
+    super::death::await_if_sealed();
+    PROCESS.writer.with(|writer| {
+        if writer.is_finished
+            || writer.reported_calls.is_some_and(|calls| calls == PROCESS.recorder.calls())
+        {
+            return;
         }
-        if let Some(profile) = profile(occasion) {
-            // It is also freed as the profiler's own.
-            unrecorded(|| outputs::write(&{ profile }, settings, PROCESS.rank(), is_last));
+        writer.is_finished = occasion.is_last() && occasion != Occasion::LikelyExit;
+        writer.reported_calls =
+            (occasion == Occasion::LikelyExit).then(|| PROCESS.recorder.calls());
+        if let Some(profile) = attempt_profile(writer, occasion) {
+            PROCESS.family.note_writing();
+            unrecorded(|| {
+                outputs::write(writer, &profile, settings, PROCESS.rank(), occasion.is_last());
+                // It is freed as the profiler's own, unless the end of the process does that sooner.
+                if writer.is_finished { std::mem::forget(profile) } else { drop(profile) }
+            });
         }
     });
+    #[cfg(unix)]
+    super::death::await_if_sealed();
+}
+
+pub(super) fn mention_lost_children() {
+    if let lost @ 1.. = PROCESS.family.take_lost_children() {
+        unrecorded(|| {
+            stderr::warn(&format!(
+                "{lost} of the forked children opened regions and left no profile: set \
+                 PROFILED_OUTPUT, and call profiled::save() in them before _exit or exec"
+            ))
+        });
+    }
 }

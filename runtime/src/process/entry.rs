@@ -33,7 +33,7 @@ fn enter_first(site: &'static Site, labels: &[Value]) -> Guard {
         PROCESS.was_reentered.store(true, Relaxed);
         return Guard::NOTHING;
     };
-    start(&busy);
+    start(&mut busy);
     match PROCESS.recorder.status(site) {
         Status::Ignored => Guard::NOTHING,
         _ => region::open_first(region::attach(&mut busy, &PROCESS.recorder), site, labels),
@@ -42,14 +42,14 @@ fn enter_first(site: &'static Site, labels: &[Value]) -> Guard {
 
 /// Whether anything is recorded.
 pub fn started() -> bool {
-    Busy::new().is_some_and(|busy| start(&busy))
+    Busy::new().is_some_and(|mut busy| start(&mut busy))
 }
 
 /// Gives `work` this thread's lane, unless nothing is recorded.
 #[inline]
 pub fn recording<T>(work: impl FnOnce(&'static OwnLane) -> T) -> Option<T> {
     let mut busy = Busy::new()?;
-    start(&busy).then(|| work(region::attach(&mut busy, &PROCESS.recorder)))
+    start(&mut busy).then(|| work(region::attach(&mut busy, &PROCESS.recorder)))
 }
 
 /// Adds to the innermost open region, which for a rayon job may be another thread's.
@@ -60,8 +60,11 @@ pub fn add_work(work: DeclaredWork) {
         recording(|lane| (lane, region::holder(lane)))
     }
     let known = region::own_lane().and_then(|lane| Some((lane, region::known_holder(lane)?)));
-    if let Some(sums) = known.or_else(search).and_then(|(lane, node)| lane.sums_of(node)) {
+    if let Some((lane, node)) = known.or_else(search)
+        && let Some(sums) = lane.sums_of(node)
+    {
         work.add_to(sums);
+        node.note_change();
     }
 }
 
@@ -72,7 +75,10 @@ pub fn watch(
     ) -> Option<std::sync::Arc<dyn crate::device::queue::Queue>>,
 ) {
     extern "C" fn settle() {
-        let lanes = PROCESS.recorder.lanes().filter(|_| PROCESS.is_writer());
+        let lanes = PROCESS
+            .recorder
+            .lanes()
+            .filter(|_| PROCESS.is_writer() && PROCESS.recorder.devices.is_active());
         region::unrecorded(|| lanes.for_each(|lane| lane.measures.device_time.settle(true)));
     }
     recording(|lane| {

@@ -1,61 +1,141 @@
 //! The helper thread. It sleeps until a signal comes, an interval has passed or the launcher goes.
+//!
+//! It does not allocate until it saves. So when a crash has left the allocator locked or damaged for
+//! the program's threads, glibc gives this one a part of the heap to itself.
 
 use super::ending::{Occasion, save};
-#[cfg(unix)]
-use super::signals;
 use super::state::PROCESS;
-use crate::os::{signal_mask, stderr};
+#[cfg(unix)]
+use super::{fatal::SIGNALS, signals};
+#[cfg(target_os = "linux")]
+use crate::os::tasks;
+use crate::os::{stderr, thread};
 use crate::settings::Settings;
 #[cfg(unix)]
 use std::os::unix::process::parent_id;
-use std::thread;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
-/// Open MPI's ranks leave by `_exit` a second after they lose their launcher.
-const LAUNCHER_CHECK: Duration = Duration::from_millis(250);
+#[cfg(target_os = "linux")]
+const NAME: &std::ffi::CStr = c"profiled-helper";
+/// How often it looks for what no signal tells it. Open MPI's ranks leave by `_exit` a second after
+/// they lose their launcher.
+const ROUND: Duration = Duration::from_millis(250);
+/// A launcher kills the other ranks when the first one dies, so each gives the others time.
+/// Open MPI allows a second in all.
+#[cfg(unix)]
+const GRACE: Duration = Duration::from_millis(800);
 
 #[cfg(not(unix))]
 fn parent_id() -> u32 {
     0
 }
 
-pub fn start(settings: &'static Settings) {
-    let interval = settings.interval.filter(|_| !settings.outputs.is_empty());
+fn interval(settings: &Settings) -> Option<Duration> {
+    settings.interval.filter(|_| !settings.outputs.is_empty())
+}
+
+pub fn start(settings: &Settings, before_main: bool) {
     let handles_signals = cfg!(unix) && settings.signals;
-    if interval.is_none() && !handles_signals {
+    if interval(settings).is_none() && !handles_signals {
         return;
     }
-    let has_files_to_lose = PROCESS.rank().is_some() && !settings.outputs.is_empty();
-    let mut launcher = has_files_to_lose.then(parent_id);
-    let watch = move || {
-        let next_save = || interval.and_then(|interval| Instant::now().checked_add(interval));
-        let mut due = next_save();
-        loop {
-            let until_due = due.map(|due| due.saturating_duration_since(Instant::now()));
-            match until_due.into_iter().chain(launcher.map(|_| LAUNCHER_CHECK)).min() {
-                Some(wait) => thread::park_timeout(wait),
-                None => thread::park(),
-            }
-            #[cfg(unix)]
-            signals::act();
-            if launcher.take_if(|&mut launcher| launcher != parent_id()).is_some() {
-                save(Occasion::Meanwhile("left by its launcher"));
-            }
-            if due.is_some_and(|due| Instant::now() >= due) {
-                save(Occasion::Meanwhile("still running"));
-                due = next_save();
-            }
+    let helper = &PROCESS.helper;
+    helper.launcher.store(parent_id(), SeqCst);
+    helper.has_signals_to_take.store(handles_signals && before_main, SeqCst);
+    match thread::spawn(watch) {
+        Ok(()) => helper.process.store(std::process::id(), SeqCst),
+        Err(error) => {
+            return stderr::warn(&format!(
+                "cannot start a thread ({error}), so only a normal exit gives a report"
+            ));
         }
-    };
-    let spawn = || thread::Builder::new().name("profiled".into()).spawn(watch);
-    let spawned = signal_mask::all_blocked(spawn);
+    }
+    // A child has its parent's handlers, or those that the program has set since.
     #[cfg(unix)]
-    if let (Ok(helper), true) = (&spawned, handles_signals) {
-        signals::install(helper.thread().clone());
+    if handles_signals && !helper.has_taken_signals.swap(true, SeqCst) {
+        signals::take(before_main);
     }
-    if let Err(error) = spawned {
-        stderr::warn(&format!(
-            "cannot start a thread ({error}), so only a normal exit gives a report"
-        ));
+}
+
+fn watch() {
+    let (Some(settings), helper) = (PROCESS.settings(), &PROCESS.helper) else { return };
+    helper.thread.store(thread::id(), SeqCst);
+    #[cfg(target_os = "linux")]
+    {
+        helper.task.store(tasks::own_id(), SeqCst);
+        // SAFETY: the name is a C string.
+        unsafe { libc::prctl(libc::PR_SET_NAME, NAME.as_ptr()) };
     }
+    let is_rank = PROCESS.rank().is_some() && !PROCESS.family.is_child();
+    let mut launcher =
+        (is_rank && !settings.outputs.is_empty()).then(|| helper.launcher.load(SeqCst));
+    let next_save = || interval(settings).and_then(|interval| Instant::now().checked_add(interval));
+    let (mut due, mut _answered) = (next_save(), 0);
+    loop {
+        let rings = helper.bell.rings();
+        #[cfg(unix)]
+        answer_signals(&mut _answered);
+        if launcher.take_if(|&mut launcher| launcher != parent_id()).is_some() {
+            write(Occasion::Meanwhile("left by its launcher"));
+        }
+        if due.is_some_and(|due| Instant::now() >= due) {
+            write(Occasion::Meanwhile("still running"));
+            due = next_save();
+        }
+        // The main thread may leave the others to finish, and the last of them ends the process.
+        #[cfg(target_os = "linux")]
+        if tasks::are_all_named(NAME) {
+            helper.process.store(0, SeqCst);
+            return write(Occasion::LikelyExit);
+        }
+        let until_due = due.map_or(ROUND, |due| due.saturating_duration_since(Instant::now()));
+        helper.bell.wait(rings, until_due.min(ROUND));
+        #[cfg(unix)]
+        if helper.has_signals_to_take.swap(false, SeqCst) {
+            signals::take(false);
+        }
+    }
+}
+
+fn write(occasion: Occasion) {
+    // A crash of the report has to reach our handler. If it were blocked, it would end the program.
+    #[cfg(unix)]
+    for signal in SIGNALS.iter().filter(|signal| signal.is_of_crashes) {
+        crate::os::signal_mask::unblock(signal.number);
+    }
+    PROCESS.helper.is_writing.store(true, SeqCst);
+    save(occasion);
+    PROCESS.helper.is_writing.store(false, SeqCst);
+    #[cfg(unix)]
+    crate::os::signal_mask::block_all();
+    PROCESS.helper.saves.fetch_add(1, SeqCst);
+}
+
+/// `answered` has a bit for each signal that the program has survived.
+#[cfg(unix)]
+fn answer_signals(answered: &mut u32) {
+    let fate = &PROCESS.fate;
+    if let Some(cause) = fate.cause.get().filter(|_| !fate.is_over.load(SeqCst)) {
+        write(Occasion::Death {
+            words: cause.words,
+            crashed: cause.is_crash.then_some(cause.thread),
+        });
+        if PROCESS.rank().is_some() && !PROCESS.family.is_child() {
+            std::thread::sleep(GRACE);
+        }
+        fate.end();
+        // The thread that took the signal dies of it, unless that has ended meanwhile.
+        std::thread::sleep(Duration::from_secs(1));
+        crate::os::signal::die_of(cause.signal);
+    }
+    // A program may use the other signals all the time, so each of those gets one save.
+    let asks_to_stop =
+        |at: &usize| [libc::SIGTERM, libc::SIGINT, libc::SIGABRT].contains(&SIGNALS[*at].number);
+    let always: u32 = (0..SIGNALS.len()).filter(asks_to_stop).map(|at| 1 << at).sum();
+    let passed_on = fate.passed_on.swap(0, SeqCst);
+    if passed_on & (always | !*answered) != 0 {
+        write(Occasion::Meanwhile("still running after a signal"));
+    }
+    *answered |= passed_on;
 }

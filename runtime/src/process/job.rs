@@ -1,6 +1,6 @@
 //! The end of the run for an MPI rank, whose profile goes into its job's.
 
-use super::ending::{Occasion, profile, save};
+use super::ending::{Occasion, attempt_profile, save};
 use super::outputs;
 use super::state::PROCESS;
 use crate::mpi::{Job, Meeting};
@@ -27,7 +27,7 @@ const NOT_MERGED: &str = "the ranks did not merge in MPI_Finalize, since some ca
 /// MPI is running, and the program has made its last call.
 pub unsafe fn finalize(job: &Job) {
     let has_panicked = std::thread::panicking();
-    let own = std::panic::catch_unwind(|| own_profile(has_panicked)).ok().flatten();
+    let own = own_profile(has_panicked);
     unrecorded(|| {
         let mut own = own.unwrap_or_default();
         let patience = match job.has_several_programs {
@@ -46,8 +46,8 @@ pub unsafe fn finalize(job: &Job) {
             own.run.warnings.push(NOT_MERGED.into());
             write(&own, PROCESS.rank(), true);
         }
-        PROCESS.calls_at_merge.get_or_init(calls_so_far);
-        *PROCESS.is_finished() = true;
+        PROCESS.calls_at_merge.get_or_init(|| PROCESS.recorder.calls());
+        PROCESS.writer.with(|writer| writer.is_finished = true);
         // The merged files make the rank's own stale.
         PROCESS
             .settings()
@@ -60,7 +60,9 @@ pub unsafe fn finalize(job: &Job) {
 fn own_profile(has_panicked: bool) -> Option<Profile> {
     unrecorded(|| PROCESS.recorder.devices.explain_if_unused());
     let occasion = Occasion::Request(has_panicked.then_some("ended by a panic"));
-    let mut profile = PROCESS.is_writer().then(|| profile(occasion))??;
+    let mut profile = PROCESS
+        .is_writer()
+        .then(|| PROCESS.writer.with(|writer| attempt_profile(writer, occasion)))??;
     // Regions around `MPI_Finalize` are open on every rank, which is no news.
     profile.ranks.iter_mut().for_each(|rank| rank.stops.retain(|stop| stop.panicked));
     Some(profile)
@@ -85,27 +87,27 @@ fn write(profile: &Profile, alone: Option<RankInJob>, is_last: bool) -> bool {
     let Some(settings) = PROCESS.settings().filter(|_| !profile.ranks.is_empty()) else {
         return false;
     };
-    let mut is_finished = PROCESS.is_finished();
-    if *is_finished && alone.is_some() {
-        return false;
-    }
-    *is_finished |= is_last;
-    std::panic::catch_unwind(|| outputs::write(profile, settings, alone, is_last)).unwrap_or(false)
+    PROCESS.writer.with(|writer| {
+        if writer.is_finished && alone.is_some() {
+            return false;
+        }
+        writer.is_finished |= is_last;
+        outputs::write(writer, profile, settings, alone, is_last)
+    })
 }
 
 pub fn abort() {
-    save(Occasion::Death("called MPI_Abort"));
-}
-
-fn calls_so_far() -> u64 {
-    let nodes = PROCESS.recorder.lanes().flat_map(|lane| lane.tree.nodes());
-    nodes.filter(|node| node.is_frame()).map(|node| node.calls()).sum()
+    save(Occasion::Death { words: "called MPI_Abort", crashed: None });
 }
 
 /// At exit. One rank speaks for all.
 pub(super) fn mention_late_regions() {
-    let is_first = PROCESS.rank().is_none_or(|rank| rank.index == 0);
-    if is_first && PROCESS.calls_at_merge.get().is_some_and(|&calls| calls != calls_so_far()) {
+    let is_first = PROCESS.is_writer()
+        && !PROCESS.family.is_child()
+        && PROCESS.rank().is_none_or(|rank| rank.index == 0);
+    if is_first
+        && PROCESS.calls_at_merge.get().is_some_and(|&calls| calls != PROCESS.recorder.calls())
+    {
         stderr::warn("regions ran after MPI_Finalize, and are not in the report");
     }
 }

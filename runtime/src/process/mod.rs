@@ -1,18 +1,30 @@
 //! The life of the process: its state, its start, its end, and writing the outputs.
 
+#[cfg(unix)]
+mod death;
 mod ending;
 mod entry;
+mod family;
+#[cfg(unix)]
+mod fatal;
 mod helper;
 #[cfg(feature = "mpi")]
 pub mod job;
+#[cfg(unix)]
+mod last_words;
+mod locked;
 mod outputs;
+#[cfg(unix)]
+mod python;
 #[cfg(unix)]
 mod signals;
 mod start;
 mod state;
 
-pub use ending::{Occasion, profile};
+pub use ending::{Occasion, profile, save};
 #[cfg(any(feature = "cuda", feature = "opencl"))]
 pub use entry::watch;
 pub use entry::{add_work, enter, recording, started};
+#[cfg(all(unix, feature = "mpi"))]
+pub use signals::without_crash_handlers;
 pub use state::PROCESS;

@@ -1,40 +1,57 @@
 //! Sends a profile where the settings say.
 
-use super::state::PROCESS;
-use crate::atomic_file;
+use super::state::{PROCESS, Writer};
+use crate::atomic_file::{self, Pace};
 use crate::os::launcher::RankInJob;
 use crate::os::signal_mask::without_write_signals;
 use crate::os::{copies, stderr};
 use crate::profile::Profile;
 use crate::report::{self, Options};
 use crate::settings::{Format, Output, Settings, View};
+use std::fs::File;
 use std::io;
-use std::path::PathBuf;
-use std::sync::PoisonError;
+use std::mem::ManuallyDrop;
+use std::path::{Path, PathBuf};
 
 /// 1 for the first copy of the profiler in the process.
 fn copy_number() -> usize {
     1 + PROCESS.earlier_copies.get_or_init(copies::register)
 }
 
-/// `run.json` → `run.rank3.json` for a rank that writes alone, and `run.2.json` for a second copy.
+/// `run.json` → `run.rank3.json` for a rank that writes alone, `run.2.json` for a second copy, and
+/// `run.pid4711.json` for a forked child.
 fn path(output: &Output, rank: Option<RankInJob>) -> PathBuf {
     let (Some(text), Ok((_, ending))) = (output.path.to_str(), Format::of(&output.path)) else {
         return output.path.clone();
     };
     let mut path = text.replace("%p", &std::process::id().to_string());
     let copy = Some(copy_number()).filter(|&number| number > 1).map(|number| format!(".{number}"));
-    for part in copy.into_iter().chain(rank.map(|rank| format!(".rank{}", rank.index))) {
+    let is_told_apart = text.contains("%p") || PROCESS.family.has_plain_names();
+    let child = (!is_told_apart).then(|| format!(".pid{}", std::process::id()));
+    for part in [copy, rank.map(|rank| format!(".rank{}", rank.index)), child].into_iter().flatten()
+    {
         path.insert_str(path.len() - ending, &part);
     }
     path.into()
 }
 
+/// The program's own stream, if the path leads to the file that it goes to, as `/dev/stdout` does.
+/// Replacing that file would lose the program's output.
+fn stream_behind(_path: &Path) -> Option<ManuallyDrop<File>> {
+    #[cfg(unix)]
+    {
+        use crate::os::descriptor::{Descriptor, FileId};
+        let file = FileId::of(&std::fs::metadata(_path).ok().filter(|found| found.is_file())?);
+        Descriptor::writing_to(file).find(|stream| !stream.is_private()).map(Descriptor::file)
+    }
+    #[cfg(not(unix))]
+    None
+}
+
 /// Each file is complained of once, however often it is rewritten.
-fn complain(output: &Output, error: &io::Error) {
-    let mut named = PROCESS.unwritable.lock().unwrap_or_else(PoisonError::into_inner);
-    if !named.contains(&output.path) {
-        named.push(output.path.clone());
+fn complain(writer: &mut Writer, output: &Output, error: &io::Error) {
+    if !writer.unwritable.contains(&output.path) {
+        writer.unwritable.push(output.path.clone());
         stderr::warn(&format!(
             "cannot write {}: {error}; the report will go to stderr",
             output.path.display()
@@ -52,10 +69,11 @@ pub fn check(settings: &Settings) {
         ));
     }
     for output in &settings.outputs {
-        if let Err(error) =
-            without_write_signals(|| atomic_file::check(&path(output, PROCESS.rank())))
+        let path = path(output, PROCESS.rank());
+        if stream_behind(&path).is_none()
+            && let Err(error) = without_write_signals(|| atomic_file::check(&path))
         {
-            complain(output, &error);
+            PROCESS.writer.with(|writer| complain(writer, output, &error));
         }
     }
 }
@@ -73,6 +91,23 @@ pub fn withdraw(settings: &Settings) {
 
 /// Returns whether the profile is safe in files.
 pub fn write(
+    writer: &mut Writer,
+    profile: &Profile,
+    settings: &Settings,
+    alone: Option<RankInJob>,
+    is_last: bool,
+) -> bool {
+    let is_saved = PROCESS.rescue.attempt(|| write_all(writer, profile, settings, alone, is_last));
+    is_saved.unwrap_or_else(|| {
+        stderr::write(
+            "profiled: the report could not be finished, most likely for lack of memory\n",
+        );
+        false
+    })
+}
+
+fn write_all(
+    writer: &mut Writer,
     profile: &Profile,
     settings: &Settings,
     alone: Option<RankInJob>,
@@ -84,20 +119,28 @@ pub fn write(
     let options =
         Options { views: if is_silent { vec![View::Auto] } else { shown }, ..Options::default() };
     let is_dying = is_last && profile.ranks.iter().any(|rank| rank.ending.is_some());
-    let save = if is_dying { atomic_file::write_in_haste } else { atomic_file::write };
+    let pace = if is_dying { Pace::InHaste } else { Pace::Careful };
     let mut is_saved = !settings.lost_an_output;
     for output in &settings.outputs {
-        let rendered = report::render(profile, output.format, &options);
-        let written =
-            rendered.and_then(|text| without_write_signals(|| save(&path(output, alone), &text)));
+        let (path, render) = (path(output, alone), |file: &mut dyn io::Write| {
+            report::render(profile, output.format, &options, file)
+        });
+        let written = without_write_signals(|| match stream_behind(&path) {
+            Some(mut stream) => render(&mut *stream),
+            None => atomic_file::fill(&path, pace, &render),
+        });
         if let Err(error) = written {
-            complain(output, &error);
+            complain(writer, output, &error);
             is_saved = false;
         }
     }
     let has_content =
         !profile.paths.is_empty() || !profile.phases.is_empty() || profile.steps.count() > 0;
-    if is_last && has_content && !(is_silent && is_saved) {
+    // A pool may have hundreds of children, whose files will do.
+    let has_own_file = PROCESS.family.is_child()
+        && !settings.outputs.is_empty()
+        && !PROCESS.family.has_plain_names();
+    if is_last && has_content && !((is_silent || has_own_file) && is_saved) {
         stderr::write(&format!(
             "\n{}",
             report::text(

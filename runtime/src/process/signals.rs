@@ -1,109 +1,165 @@
-//! SIGTERM and SIGINT. The program comes first: we take a signal only if it would have killed the
-//! program, and then it still does.
+//! Takes the fatal signals. The program comes first: we act on a signal only if it would have killed
+//! the program, and then it still does.
+//!
+//! A signal from outside is taken only where it has its default action. That of a crash is also taken
+//! from a handler, since every Rust program has one. We call that first, and see whether it gives up.
 
-use super::ending::{Occasion, save};
+use super::death::{self, Outcome};
+use super::fatal::{Cause, Earlier, SIGNALS, Signal};
+use super::python;
 use super::state::PROCESS;
-use libc::{SIG_DFL, SIGINT, SIGTERM, c_int, sighandler_t};
-use std::mem::zeroed;
-use std::ptr;
+use crate::os::signal::{self, Action, Delivery, Handler};
+use crate::os::{module, signal_mask, thread};
+use libc::{
+    SA_NODEFER, SA_ONSTACK, SA_RESETHAND, SA_RESTART, SA_SIGINFO, SIG_DFL, SIGABRT, SIGBUS, SIGSEGV,
+};
+use libc::{c_int, c_void, siginfo_t};
 use std::sync::atomic::Ordering::SeqCst;
-use std::thread::{self, Thread};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-/// The interrupted thread stands still this long, as if the signal had killed it. Then it goes
-/// on, in case it holds a lock that the report needs.
-const FREEZE: Duration = Duration::from_secs(1);
-/// A report that is stuck, say on a full pipe, must not keep the program alive.
-const DEADLINE: Duration = Duration::from_secs(10);
-/// A launcher kills the other ranks when the first one dies, so each gives the others time.
-/// Open MPI allows a second in all.
-const GRACE: Duration = Duration::from_millis(800);
-
-fn handler_of(signal: c_int) -> sighandler_t {
-    // SAFETY: with no new action, the call only fills in `action`.
-    unsafe {
-        let mut action: libc::sigaction = zeroed();
-        libc::sigaction(signal, ptr::null(), &mut action);
-        action.sa_sigaction
-    }
+fn ours() -> Action {
+    Action { handler: on_signal as Handler as usize, flags: SA_SIGINFO | SA_RESTART | SA_ONSTACK }
 }
 
-fn set_handler(signal: c_int, handler: sighandler_t) {
-    // SAFETY: the handler is the default or `on_signal`, which is async-signal-safe.
-    unsafe {
-        let mut action: libc::sigaction = zeroed();
-        (action.sa_sigaction, action.sa_flags) = (handler, libc::SA_RESTART);
-        libc::sigaction(signal, &action, ptr::null_mut());
-    }
+fn all() -> impl Iterator<Item = (&'static Signal, &'static Earlier)> {
+    SIGNALS.iter().zip(&PROCESS.fate.earlier)
 }
 
-fn ours() -> sighandler_t {
-    on_signal as extern "C" fn(c_int) as sighandler_t
-}
-
-pub fn install(helper: Thread) {
-    PROCESS.signals.helper.get_or_init(|| helper);
-    for signal in [SIGTERM, SIGINT].into_iter().filter(|&signal| handler_of(signal) == SIG_DFL) {
-        set_handler(signal, ours());
-    }
-}
-
-extern "C" fn on_signal(signal: c_int) {
-    let is_fatal = handler_of(signal) == ours();
-    match PROCESS.signals.helper.get().filter(|_| PROCESS.is_writer()) {
-        // A forked child has no helper.
-        None if is_fatal => die(signal),
-        None => {}
-        Some(helper) if is_fatal => {
-            _ = PROCESS.signals.fatal.compare_exchange(0, signal, SeqCst, SeqCst);
-            helper.unpark();
-            thread::sleep(FREEZE);
+/// Rust's runtime sets its handler of stack overflows only where there is none, so those two signals
+/// have to wait if the profiler starts `before_main`.
+pub fn take(before_main: bool) {
+    for (signal, earlier) in all() {
+        let (number, action) = (signal.number, Action::of(signal.number));
+        let may_take = action.handler == SIG_DFL || (signal.is_of_crashes && action.is_handler());
+        if !may_take
+            || action.handler == ours().handler
+            || (before_main && [SIGSEGV, SIGBUS].contains(&number))
+        {
+            continue;
         }
-        Some(helper) => {
-            PROCESS.signals.is_passed_on.store(true, SeqCst);
-            helper.unpark();
+        earlier.set(action);
+        let mut new = ours();
+        if action.is_handler() {
+            earlier.is_built_in.store(module::is_ours(action.handler as _), SeqCst);
+            // The other handler runs inside ours, so ours runs as that one would have. But Python's
+            // raises the signal again, which has to wait for us.
+            let dropped =
+                SA_RESETHAND | if python::owns(action.handler as _) { SA_NODEFER } else { 0 };
+            new.flags = action.flags & !dropped | SA_SIGINFO;
         }
+        // SAFETY: our handler is async-signal-safe.
+        unsafe { new.set(number) };
     }
 }
 
-/// It uses `kill`, since `raise` would aim at this thread, which has the signal blocked.
-fn die(signal: c_int) {
-    if handler_of(signal) == ours() {
-        set_handler(signal, SIG_DFL);
+/// For a library that sets its handlers of crashes only where there are none, as Open MPI does.
+#[cfg(feature = "mpi")]
+pub fn without_crash_handlers<T>(start_library: impl FnOnce() -> T) -> T {
+    let is_taken = |(signal, _): &(&Signal, _)| {
+        signal.is_of_crashes && Action::of(signal.number).handler == ours().handler
+    };
+    // SAFETY: each action is the one that was there.
+    let given_back = all()
+        .filter(is_taken)
+        .map(|(signal, earlier)| unsafe { earlier.get().set(signal.number) })
+        .count();
+    let result = start_library();
+    if given_back > 0 {
+        take(false);
     }
-    // SAFETY: it sends this process a signal that it was sent before.
-    unsafe { libc::kill(libc::getpid(), signal) };
+    result
 }
 
-/// Does, on the helper, what the handler has asked for.
-pub fn act() {
-    if PROCESS.signals.is_passed_on.swap(false, SeqCst) {
-        save(Occasion::Meanwhile("still running after a signal"));
+extern "C" fn on_signal(number: c_int, info: *mut siginfo_t, context: *mut c_void) {
+    let Some(at) = SIGNALS.iter().position(|signal| signal.number == number) else { return };
+    let (signal, earlier, action) = (&SIGNALS[at], &PROCESS.fate.earlier[at], Action::of(number));
+    // Otherwise the program has set a handler since, which calls ours, perhaps with one argument.
+    let is_direct = action.handler == ours().handler;
+    let has_arguments = action.has(SA_SIGINFO) && (is_direct || signal.is_of_crashes);
+    // SAFETY: the arguments come from the system.
+    let delivery = has_arguments.then(|| unsafe { Delivery::new(info, context) }).flatten();
+    let is_fault = signal.is_of_crashes
+        && number != SIGABRT
+        && delivery.is_none_or(Delivery::is_from_the_kernel);
+    let is_crash =
+        is_fault || (signal.is_of_crashes && delivery.is_none_or(Delivery::is_from_this_process));
+    if is_crash {
+        PROCESS.rescue.abandon_if_here();
     }
-    let signal = PROCESS.signals.fatal.load(SeqCst);
-    if signal == 0 {
-        return;
+    let is_overflow = is_fault
+        && [SIGSEGV, SIGBUS].contains(&number)
+        && delivery.is_some_and(Delivery::is_stack_overflow);
+    // SAFETY: it is the handler that this signal would have gone to.
+    let call_earlier = || unsafe { earlier.get().call(number, info, context) };
+    // Rust's handler aborts at an overflow, and its small stack has no room for a second signal.
+    let is_doomed = is_overflow && earlier.is_built_in.load(SeqCst);
+    let is_dying = PROCESS.fate.is_sealed.load(SeqCst);
+    if earlier.get().is_handler() && !is_doomed {
+        call_earlier();
+        return signal::keeping_errno(|| follow_earlier_handler(at, is_crash));
     }
-    _ = thread::Builder::new().spawn(move || {
-        thread::sleep(DEADLINE);
-        if PROCESS.signals.fatal.load(SeqCst) != 0 {
-            die(signal);
+    signal::keeping_errno(|| {
+        // The first process of a container does not die of a signal that is sent.
+        if !is_dying && !is_fault && (!is_direct || std::process::id() == 1 && !is_crash) {
+            return pass_on(at);
+        }
+        let words = match number {
+            _ if is_overflow => "overflowed its stack",
+            _ if is_crash && std::thread::panicking() => "aborted by a panic",
+            SIGABRT if is_crash => "aborted",
+            _ if is_crash => signal.crashed,
+            _ => signal.stopped,
+        };
+        let mut cause =
+            Cause { signal: number, words, thread: thread::id(), is_crash, at: Instant::now() };
+        if PROCESS.is_writer() {
+            death::seal(cause, ours());
+            if death::stand_still(delivery, is_crash) == Outcome::GoOn {
+                return;
+            }
+            cause = PROCESS.fate.cause.get().copied().unwrap_or(cause);
+        }
+        if is_doomed && earlier.get().is_handler() {
+            signal::restore_default(SIGABRT);
+            call_earlier();
+        }
+        match delivery.filter(|_| cause.signal == number) {
+            Some(delivery) => {
+                signal_mask::block_all();
+                signal::restore_default(number);
+                delivery.repeat(number);
+            }
+            None => signal::die_of(cause.signal),
         }
     });
-    // The first process of a container does not die of a default action.
-    let survives = std::process::id() == 1;
-    let reason = if signal == SIGINT { "stopped by SIGINT" } else { "stopped by SIGTERM" };
-    save(if survives { Occasion::Meanwhile(reason) } else { Occasion::Death(reason) });
-    if PROCESS.rank().is_some() {
-        thread::sleep(GRACE);
-    }
-    die(signal);
-    PROCESS.signals.fatal.store(0, SeqCst);
 }
 
-/// Keeps a program that was sent a fatal signal from exiting normally while we write.
-pub fn await_death() {
-    while PROCESS.signals.fatal.load(SeqCst) != 0 {
-        thread::sleep(Duration::from_millis(1));
+/// A handler gives up by restoring the default action, after which the fault or its own `raise`
+/// brings the signal again. We take the default's place for that.
+fn follow_earlier_handler(at: usize, is_crash: bool) {
+    let (number, earlier) = (SIGNALS[at].number, &PROCESS.fate.earlier[at]);
+    let now = Action::of(number);
+    if now.handler == SIG_DFL || (now.handler == ours().handler && earlier.get().has(SA_RESETHAND))
+    {
+        earlier.set(Action::DEFAULT);
+        // SAFETY: our handler is async-signal-safe.
+        unsafe { ours().set(number) };
     }
+    if number == SIGABRT && is_crash && !signal_mask::is_pending(SIGABRT) {
+        // If `abort` has raised it, the program dies as this returns, and we do not hear of that.
+        let (saves, began) = (PROCESS.helper.saves.load(SeqCst), Instant::now());
+        pass_on(at);
+        while PROCESS.helper.is_there()
+            && PROCESS.helper.saves.load(SeqCst) == saves
+            && began.elapsed().as_secs() < 2
+        {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+}
+
+/// The program goes on, but perhaps not for long, so the helper saves the files.
+fn pass_on(at: usize) {
+    PROCESS.fate.passed_on.fetch_or(1 << at, SeqCst);
+    PROCESS.helper.bell.ring();
 }

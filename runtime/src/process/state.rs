@@ -1,77 +1,133 @@
 //! All that the profiler keeps for the process.
 
+use super::family::Family;
+use super::locked::Locked;
+use crate::os::bell::Bell;
 use crate::os::launcher::{self, RankInJob};
+use crate::os::rescue::Rescue;
 use crate::readout::History;
 use crate::region::{Busy, Recorder};
 use crate::settings::Settings;
+use crate::tree::KnownPaths;
 use std::path::PathBuf;
-use std::sync::atomic::AtomicBool;
-use std::sync::{Mutex, MutexGuard, Once, OnceLock, PoisonError};
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 
 pub static PROCESS: Process = Process::new(&PROCESS.recorder);
+static KNOWN_PATHS: KnownPaths = KnownPaths::new();
 
 pub struct Process {
     pub recorder: Recorder,
-    history: Mutex<History>,
+    pub(super) history: Locked<History>,
     #[cfg(feature = "mpi")]
     pub mpi: crate::mpi::Library,
 
-    pub(super) start: Once,
+    /// Each process starts once, and a forked child is another.
+    pub(super) has_started: AtomicBool,
+    pub(super) starting: Locked<()>,
     /// Whether a region was opened from inside the profiler, as one in the allocator is.
     pub(super) was_reentered: AtomicBool,
-    /// The ids of the process that first locked the history, and of the one that began to record.
-    first_id: OnceLock<u32>,
-    pub(super) writer_id: OnceLock<u32>,
+    /// The process that has last started to record.
+    pub(super) writer_id: AtomicU32,
+    pub(super) family: Family,
+    /// Where the program was started, which relative outputs count from.
+    pub(super) first_directory: OnceLock<PathBuf>,
     launched_as: OnceLock<Option<RankInJob>>,
     /// How many copies of the profiler, in shared libraries, started before this one.
     pub(super) earlier_copies: OnceLock<usize>,
 
-    /// Whether the last report has been written. It is held while any is.
-    is_finished: Mutex<bool>,
-    /// The outputs that have been complained of.
-    pub(super) unwritable: Mutex<Vec<PathBuf>>,
+    /// It is held while any report is written. Whoever needs the history too takes this first.
+    pub(super) writer: Locked<Writer>,
+    pub(super) rescue: Rescue,
+    pub(super) helper: Helper,
+    /// Only glibc tells it.
+    pub(super) exit_status: OnceLock<i32>,
     #[cfg(unix)]
-    pub(super) signals: PendingSignals,
+    pub(super) fate: super::fatal::Fate,
     #[cfg(any(feature = "cuda", feature = "opencl"))]
-    pub(super) settles_at_exit: Once,
+    pub(super) settles_at_exit: std::sync::Once,
     /// How many calls there had been when this rank's profile went to the merge.
     #[cfg(feature = "mpi")]
     pub(super) calls_at_merge: OnceLock<u64>,
 }
 
-/// What the signal handler leaves for the helper thread.
-#[cfg(unix)]
-pub struct PendingSignals {
-    pub helper: OnceLock<std::thread::Thread>,
-    /// The signal that the program is about to die of.
-    pub fatal: std::sync::atomic::AtomicI32,
-    /// The program's own handler has taken a signal and called ours too.
-    pub is_passed_on: AtomicBool,
+pub struct Writer {
+    /// Whether the last report has been written.
+    pub is_finished: bool,
+    /// How many calls there had been at a report that may be the last.
+    pub reported_calls: Option<u64>,
+    /// The outputs that have been complained of.
+    pub unwritable: Vec<PathBuf>,
+}
+
+impl Writer {
+    pub const fn new() -> Self {
+        Writer { is_finished: false, reported_calls: None, unwritable: Vec::new() }
+    }
+}
+
+/// What other threads know of the helper thread.
+#[cfg_attr(not(unix), allow(dead_code))]
+pub struct Helper {
+    pub bell: Bell,
+    /// The process that it runs in, and its ids there.
+    pub process: AtomicU32,
+    pub thread: AtomicUsize,
+    #[cfg(target_os = "linux")]
+    pub task: std::sync::atomic::AtomicI32,
+    pub launcher: AtomicU32,
+    pub has_taken_signals: AtomicBool,
+    pub has_signals_to_take: AtomicBool,
+    pub is_writing: AtomicBool,
+    pub saves: AtomicU32,
+}
+
+impl Helper {
+    pub fn is_there(&self) -> bool {
+        self.process.load(SeqCst) == std::process::id()
+    }
+
+    #[cfg(unix)]
+    pub fn is_here(&self) -> bool {
+        self.thread.load(SeqCst) == crate::os::thread::id()
+    }
 }
 
 impl Process {
     const fn new(own_recorder: &'static Recorder) -> Self {
         Process {
-            recorder: Recorder::new(),
-            history: Mutex::new(History::new(own_recorder)),
+            recorder: Recorder::new(&KNOWN_PATHS),
+            history: Locked::new(History::new(own_recorder)),
             #[cfg(feature = "mpi")]
             mpi: crate::mpi::Library::new(),
-            start: Once::new(),
+            has_started: AtomicBool::new(false),
+            starting: Locked::new(()),
             was_reentered: AtomicBool::new(false),
-            first_id: OnceLock::new(),
-            writer_id: OnceLock::new(),
+            writer_id: AtomicU32::new(0),
+            family: Family::new(),
+            first_directory: OnceLock::new(),
             launched_as: OnceLock::new(),
             earlier_copies: OnceLock::new(),
-            is_finished: Mutex::new(false),
-            unwritable: Mutex::new(Vec::new()),
-            #[cfg(unix)]
-            signals: PendingSignals {
-                helper: OnceLock::new(),
-                fatal: std::sync::atomic::AtomicI32::new(0),
-                is_passed_on: AtomicBool::new(false),
+            writer: Locked::new(Writer::new()),
+            rescue: Rescue::new(),
+            helper: Helper {
+                bell: Bell::new(),
+                process: AtomicU32::new(0),
+                thread: AtomicUsize::new(0),
+                #[cfg(target_os = "linux")]
+                task: std::sync::atomic::AtomicI32::new(0),
+                launcher: AtomicU32::new(0),
+                has_taken_signals: AtomicBool::new(false),
+                has_signals_to_take: AtomicBool::new(false),
+                is_writing: AtomicBool::new(false),
+                saves: AtomicU32::new(0),
             },
+            exit_status: OnceLock::new(),
+            #[cfg(unix)]
+            fate: super::fatal::Fate::new(),
             #[cfg(any(feature = "cuda", feature = "opencl"))]
-            settles_at_exit: Once::new(),
+            settles_at_exit: std::sync::Once::new(),
             #[cfg(feature = "mpi")]
             calls_at_merge: OnceLock::new(),
         }
@@ -82,9 +138,13 @@ impl Process {
         self.recorder.settings.get()
     }
 
-    /// False with recording off, and in a forked child, which has its parent's sums.
+    /// False with recording off, and in a forked child that has opened no region.
     pub(super) fn is_writer(&self) -> bool {
-        self.writer_id.get() == Some(&std::process::id())
+        self.writer_id.load(SeqCst) == std::process::id()
+    }
+
+    pub(super) fn takes_signals(&self) -> bool {
+        self.helper.has_taken_signals.load(SeqCst) && self.helper.is_there()
     }
 
     /// `None` for a process that runs alone. MPI knows better than the launcher.
@@ -95,11 +155,8 @@ impl Process {
         launched_as().filter(|rank| rank.size != 1)
     }
 
-    pub(super) fn is_finished(&self) -> MutexGuard<'_, bool> {
-        self.is_finished.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// `None` if this thread is inside the profiler already, and so may hold the lock.
+    #[inline]
     pub fn with_history<T>(&self, work: impl FnOnce(&mut History) -> T) -> Option<T> {
         let busy = Busy::new()?;
         self.recorder.clock.start();
@@ -107,12 +164,6 @@ impl Process {
             // What the thread has queued belongs before the step, the phase or the snapshot.
             busy.lane().inspect(|lane| lane.device_boundary());
         }
-        let first_id = *self.first_id.get_or_init(std::process::id);
-        // In a forked child, a thread that held the lock is not there to release it.
-        let wait = || {
-            (first_id == std::process::id())
-                .then(|| self.history.lock().unwrap_or_else(PoisonError::into_inner))
-        };
-        Some(work(&mut *self.history.try_lock().ok().or_else(wait)?))
+        Some(self.history.with(work))
     }
 }

@@ -1,6 +1,7 @@
 //! The `.json` file: a header's fields, then a profile's, in one object.
 
 use super::json::{Fields, Object, stored};
+use super::text_out::TextOut;
 use super::whole::Profile;
 
 pub const FORMAT: &str = "profiled";
@@ -13,7 +14,7 @@ stored! {
     }
 }
 
-pub fn write(profile: &Profile, out: &mut String) {
+pub fn write(profile: &Profile, out: &mut TextOut) {
     let mut file = Object::new(out);
     Header { format: FORMAT.into(), version: VERSION }.write_fields(&mut file);
     profile.write_fields(&mut file);

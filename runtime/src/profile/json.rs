@@ -4,11 +4,12 @@
 //! which makes a user's `assert_eq!(total, values.sum())` ambiguous. And serde itself would be a
 //! fifth of every user's build. Only the command, which reads files, and the MPI merge use it.
 
+use super::text_out::TextOut;
 use json_writer::{JSONWriter, JSONWriterValue};
 use std::collections::BTreeMap;
 
 pub trait ToJson {
-    fn write(&self, out: &mut String);
+    fn write(&self, out: &mut TextOut);
 
     /// Whether a field with this value is left out of its object.
     fn is_absent(&self) -> bool {
@@ -17,13 +18,13 @@ pub trait ToJson {
 }
 
 /// An object that is being written. It is closed when this is dropped.
-pub struct Object<'a> {
-    out: &'a mut String,
+pub struct Object<'a, 'file> {
+    out: &'a mut TextOut<'file>,
     is_empty: bool,
 }
 
-impl<'a> Object<'a> {
-    pub fn new(out: &'a mut String) -> Self {
+impl<'a, 'file> Object<'a, 'file> {
+    pub fn new(out: &'a mut TextOut<'file>) -> Self {
         out.json_begin_object();
         Object { out, is_empty: true }
     }
@@ -36,7 +37,7 @@ impl<'a> Object<'a> {
     }
 }
 
-impl Drop for Object<'_> {
+impl Drop for Object<'_, '_> {
     fn drop(&mut self) {
         self.out.json_end_object(self.is_empty);
     }
@@ -48,7 +49,7 @@ pub trait Fields {
 }
 
 impl<T: Fields> ToJson for T {
-    fn write(&self, out: &mut String) {
+    fn write(&self, out: &mut TextOut) {
         self.write_fields(&mut Object::new(out));
     }
 }
@@ -100,7 +101,7 @@ macro_rules! stored_words {
         }
 
         impl $crate::profile::json::ToJson for $name {
-            fn write(&self, out: &mut String) {
+            fn write(&self, out: &mut $crate::profile::TextOut) {
                 json_writer::JSONWriter::json_string(out, self.word());
             }
         }
@@ -112,7 +113,7 @@ pub(crate) use {objects, stored, stored_words};
 macro_rules! scalars {
     ($($type:ty),*) => {$(
         impl ToJson for $type {
-            fn write(&self, out: &mut String) {
+            fn write(&self, out: &mut TextOut) {
                 self.write_json(out);
             }
         }
@@ -122,13 +123,13 @@ macro_rules! scalars {
 scalars!(bool, u8, u32, u64, u128, i32, i64, f64, String);
 
 impl ToJson for usize {
-    fn write(&self, out: &mut String) {
+    fn write(&self, out: &mut TextOut) {
         (*self as u64).write(out);
     }
 }
 
 impl<T: ToJson> ToJson for Option<T> {
-    fn write(&self, out: &mut String) {
+    fn write(&self, out: &mut TextOut) {
         match self {
             Some(value) => value.write(out),
             None => out.json_null(),
@@ -140,7 +141,7 @@ impl<T: ToJson> ToJson for Option<T> {
     }
 }
 
-pub fn write_array<'a>(items: impl IntoIterator<Item = &'a dyn ToJson>, out: &mut String) {
+pub fn write_array<'a>(items: impl IntoIterator<Item = &'a dyn ToJson>, out: &mut TextOut) {
     let mut is_empty = true;
     out.json_begin_array();
     for item in items {
@@ -151,7 +152,7 @@ pub fn write_array<'a>(items: impl IntoIterator<Item = &'a dyn ToJson>, out: &mu
 }
 
 impl<T: ToJson> ToJson for Vec<T> {
-    fn write(&self, out: &mut String) {
+    fn write(&self, out: &mut TextOut) {
         write_array(self.iter().map(|item| item as _), out);
     }
 }

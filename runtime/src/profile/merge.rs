@@ -87,6 +87,8 @@ impl Rank {
         self.wall_ns = self.wall_ns.saturating_add(later.wall_ns);
         self.comm_ns = self.comm_ns.saturating_add(later.comm_ns);
         self.threads = self.threads.max(later.threads);
+        self.cost_ns = self.cost_ns.into_iter().chain(later.cost_ns).reduce(u64::saturating_add);
+        (self.clock, self.tick_ns) = (self.clock.max(later.clock), self.tick_ns.max(later.tick_ns));
         (self.ending, self.stops) = (later.ending, later.stops);
         self.peak = self.peak.take().into_iter().chain(later.peak).max_by_key(|peak| peak.bytes);
         for Traffic { peer, messages, bytes } in later.sent {

@@ -1,8 +1,16 @@
 //! What a profile holds about each process.
 
-use super::json::stored;
+use super::json::{stored, stored_words};
 use super::timeline::Timeline;
 use super::tree::RowId;
+
+stored_words! {
+    /// What has timed the calls that were not hot.
+    pub enum ClockKind {
+        Counter = "counter",
+        System = "system",
+    }
+}
 
 stored! {
     /// One process.
@@ -22,6 +30,11 @@ stored! {
         pub peak: Option<Peak>,
         pub sent: Vec<Traffic>,
         pub timeline: Option<Timeline>,
+        /// The profiler's cost beside that of the rows: steps, phases, new paths and switches.
+        pub cost_ns: Option<u64>,
+        pub clock: Option<ClockKind>,
+        /// The time between the kernel's ticks, if any path was timed by those.
+        pub tick_ns: Option<u64>,
     }
 
     /// Where a thread was when the profile was taken, or when it panicked.
@@ -31,6 +44,8 @@ stored! {
         /// How long the innermost region had been open.
         pub open_ns: u64,
         pub panicked: bool,
+        /// It is there for the thread that has crashed.
+        pub crashed: Option<bool>,
     }
 
     /// The most bytes that were allocated at once.

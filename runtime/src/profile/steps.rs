@@ -34,7 +34,8 @@ stored! {
 
 impl Bucket {
     pub fn entry(&self, path: RowId) -> PathInBucket {
-        self.entries.iter().find(|entry| entry.path == path).copied().unwrap_or_default()
+        let found = self.entries.binary_search_by_key(&path, |entry| entry.path);
+        found.map(|at| self.entries[at]).unwrap_or_default()
     }
 
     /// Puts the entries in order, with one for each path.

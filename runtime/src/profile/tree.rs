@@ -2,7 +2,8 @@
 
 use super::json::{stored, stored_words};
 use super::stats::Stats;
-use std::collections::HashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::hash::BuildHasher;
 
 pub type RowId = usize;
 pub type SiteId = usize;
@@ -44,23 +45,44 @@ pub type Tree = Vec<PathRow>;
 #[derive(Default)]
 pub struct TreeBuilder {
     pub rows: Tree,
-    index: HashMap<Key, RowId>,
+    /// By the key's hash, or the next free number if another has that. A second copy of each key
+    /// would be a fifth of a large profile's memory.
+    index: FxHashMap<u64, RowId>,
 }
 
 impl TreeBuilder {
     /// The row with this key, which starts empty.
     pub fn row(&mut self, key: Key) -> RowId {
-        *self.index.entry(key).or_insert_with_key(|key| {
-            self.rows.push(PathRow { key: key.clone(), stats: Stats::default() });
-            self.rows.len() - 1
-        })
+        let id = self.find_or_list(&key);
+        if id == self.rows.len() {
+            self.rows.push(PathRow { key, stats: Stats::default() });
+        }
+        id
+    }
+
+    /// A key that is new gets the number of the next row.
+    fn find_or_list(&mut self, key: &Key) -> RowId {
+        let mut hash = FxBuildHasher.hash_one(key);
+        loop {
+            let id = *self.index.entry(hash).or_insert(self.rows.len());
+            if self.rows.get(id).is_none_or(|row| row.key == *key) {
+                return id;
+            }
+            hash = hash.wrapping_add(1);
+        }
     }
 }
 
 #[cfg(feature = "_serde")]
 impl TreeBuilder {
     pub fn new(rows: Tree) -> Self {
-        let index = rows.iter().enumerate().map(|(id, row)| (row.key.clone(), id)).collect();
+        let hashes = rows.iter().map(|row| FxBuildHasher.hash_one(&row.key));
+        let mut index = FxHashMap::with_capacity_and_hasher(rows.len(), FxBuildHasher);
+        for (id, mut hash) in hashes.enumerate() {
+            while *index.entry(hash).or_insert(id) != id {
+                hash = hash.wrapping_add(1);
+            }
+        }
         TreeBuilder { rows, index }
     }
 

@@ -1,20 +1,17 @@
 //! Adds the figures of every lane's nodes to the rows of a profile.
 
+use super::cost::cost_ns;
 use super::elapsed::Basis;
 use super::fit::{Fit, fit};
-use super::ledger::{Ledger, Reading};
+use super::ledger::{Entry, Ledger};
+use super::reading::{Calls, Reading};
 use super::row_times::RowTimes;
 use super::rows::Rows;
+use crate::measures::Sums;
 use crate::profile::{Join, Kind, Measure, RowId, Stats, Sum, Work};
 use crate::region::Lane;
 use crate::timing::{BLUR, Sampling};
 use crate::tree::{Arrival, Cycles, Node, Role};
-use std::collections::HashMap;
-use std::ptr;
-
-/// What a region costs, in readings of the counter, as `cargo xtask bench` measures it.
-const COUNTER_COST: f64 = 2.0;
-const TICK_COST: f64 = 0.25;
 
 #[derive(Default)]
 pub struct Collected {
@@ -22,6 +19,8 @@ pub struct Collected {
     pub threads: u32,
     /// The most time that one spent in communication.
     pub comm_ns: u64,
+    /// The most that one spent on recording, beside what the rows have.
+    pub cost_ns: u64,
 }
 
 pub fn is_outermost_comm(node: &'static Node) -> bool {
@@ -29,17 +28,15 @@ pub fn is_outermost_comm(node: &'static Node) -> bool {
     is_comm(node) && !node.frames().skip(1).any(is_comm)
 }
 
-/// The ledger is closed.
-pub fn collect(rows: &mut Rows, ledger: &Ledger) -> Collected {
+/// `ledger_of` is given each lane and its number.
+pub fn collect(rows: &mut Rows, ledger_of: &dyn Fn(usize, &'static Lane) -> Ledger) -> Collected {
     let (mut times, mut collected) = (RowTimes::default(), Collected::default());
-    for (index, lane) in rows.recorder.lanes().enumerate() {
-        times.begin_lane(index, lane.position.has_been_in_a_pool());
-        let (by_row, own) = collect_lane(rows, lane, ledger.lane(index), &mut times);
+    for (number, lane) in rows.recorder.lanes().enumerate() {
+        times.begin_lane(number, lane.position.has_been_in_a_pool());
+        let own = collect_lane(rows, lane, ledger_of(number, lane), &mut times);
         collected.comm_ns = collected.comm_ns.max(own.comm_ns);
+        collected.cost_ns = collected.cost_ns.max(own.cost_ns);
         collected.threads += own.threads;
-        for (row, stats) in by_row {
-            rows.tree.rows[row].stats.merge(&stats, Join::Threads);
-        }
     }
     times.finish(&mut rows.tree.rows, rows.rank);
     collected
@@ -72,44 +69,34 @@ impl Standing {
 }
 
 /// A call that moved to a node with no row is counted where it began.
-fn with_forgotten_calls(
-    rows: &Rows,
-    lane: &Lane,
-    nodes: &[&Node],
-    readings: &[Reading],
-) -> Vec<Reading> {
-    let mut readings: Vec<Reading> =
-        readings.iter().map(|reading| reading.at_least_zero()).collect();
-    for node in
-        nodes.iter().filter(|node| matches!(node.role, Role::Continued) && !rows.is_shown(node))
-    {
-        let calls = std::mem::take(&mut readings[node.index as usize].calls);
-        let began_in =
-            lane.moves.began_in(node).and_then(|node| readings.get_mut(node.index as usize));
-        began_in.into_iter().for_each(|reading| reading.calls += calls);
+fn count_forgotten_calls(rows: &Rows, lane: &Lane, ledger: &mut Ledger) {
+    for at in 0..ledger.0.len() {
+        let Entry { node, reading } = &mut ledger.0[at];
+        if matches!(node.role, Role::Continued) && !rows.is_shown(node) {
+            let (calls, began_in) =
+                (std::mem::take(&mut reading.calls.calls), lane.moves.began_in(node));
+            let began_in = began_in.and_then(|node| ledger.position(node));
+            began_in.inspect(|&at| ledger.0[at].reading.calls.calls += calls);
+        }
     }
-    readings
 }
 
 fn collect_lane(
     rows: &mut Rows,
     lane: &Lane,
-    readings: &[Reading],
+    mut ledger: Ledger,
     times: &mut RowTimes,
-) -> (HashMap<RowId, Stats>, Collected) {
-    let nodes: Vec<&Node> = lane.tree.nodes().take(readings.len()).collect();
-    let readings = with_forgotten_calls(rows, lane, &nodes, readings);
+) -> Collected {
+    ledger.0.iter_mut().for_each(|entry| entry.reading.calls = entry.reading.calls.at_least_zero());
+    count_forgotten_calls(rows, lane, &mut ledger);
     let (fits, mut standings) =
-        (fit(rows, &nodes, &readings, rows.elapsed()), vec![Standing::TOP; nodes.len()]);
-    let (mut by_row, mut collected) = (HashMap::<RowId, Stats>::new(), Collected::default());
-    for (index, &node) in nodes.iter().enumerate().filter(|&(index, _)| fits[index].is_needed) {
-        standings[index] = Standing::of(
-            rows,
-            node,
-            standings[node.parent.map_or(0, |parent| parent.index as usize)],
-        );
-        let (Standing { row, basis, is_guessed }, reading, fit) =
-            (standings[index], &readings[index], &fits[index]);
+        (fit(rows, &ledger, rows.elapsed()), vec![Standing::TOP; ledger.0.len()]);
+    let mut collected = Collected::default();
+    for (index, fit) in fits.iter().enumerate().filter(|(_, fit)| fit.is_needed) {
+        let (node, reading) = (ledger.0[index].node, &ledger.0[index].reading.calls);
+        let parent = ledger.parent(index).map_or(Standing::TOP, |parent| standings[parent]);
+        standings[index] = Standing::of(rows, node, parent);
+        let Standing { row, basis, is_guessed } = standings[index];
         let (length_ns, own_ns) =
             (rows.ns(fit.total as Cycles), rows.ns((fit.total - fit.children).max(0.0) as Cycles));
         collected.threads |= u32::from(rows.is_timed(node));
@@ -125,38 +112,39 @@ fn collect_lane(
             }
             _ => {}
         }
-        let Some(row) = row else { continue };
-        let mut stats = measures(rows, lane, node, reading);
+        let cost_ns = cost_ns(rows, lane, node, &ledger.0[index].reading);
+        let Some(row) = row else {
+            collected.cost_ns += cost_ns;
+            continue;
+        };
+        let mut stats = measures(rows, lane, node, &ledger.0[index].reading);
         if let Some((later, work)) = moved_work(rows, lane, node, &mut stats) {
-            by_row.entry(later).or_default().merge(&work, Join::InTurn);
+            rows.tree.rows[later].stats.merge(&work, Join::InTurn);
         }
         stats.inferred = is_guessed && (rows.is_shown(node) || stats.work.is_declared());
         match node.role {
             Role::Anchor { origin, .. } if origin.site.kind == Kind::Thread && length_ns > 0 => {
                 // A thread's row counts the threads that had its name, once for each lane.
-                let is_own =
-                    nodes.get(origin.index as usize).is_some_and(|&own| ptr::eq(own, origin));
-                let is_first = is_own && !by_row.contains_key(&row);
-                (stats.calls, stats.threads) =
-                    (if is_first { readings[origin.index as usize].calls.into() } else { 0 }, 1);
+                let own = ledger.position(origin).filter(|_| !times.has_run_in_this_lane(row));
+                stats.calls = own.map_or(0, |own| ledger.0[own].reading.calls.calls.into());
                 times.add_calls(row, basis, length_ns);
             }
-            Role::Wait => times.add_cost(row, basis, cost_ns(rows, reading)),
             Role::Job { .. } => {
                 times.add_own(row, basis, own_ns);
-                times.add_cost(row, basis, cost_ns(rows, reading));
+                times.add_cost(row, basis, cost_ns);
             }
             _ if rows.is_shown(node) => {
+                stats.cost_ns = cost_ns.into();
                 add_calls(&mut stats, rows, lane, node, reading, fit);
                 times.add_calls(row, basis, length_ns);
                 times.add_own(row, basis, own_ns);
                 collected.comm_ns += if is_outermost_comm(node) { length_ns } else { 0 };
             }
-            _ => {}
+            _ => times.add_cost(row, basis, cost_ns),
         }
-        by_row.entry(row).or_default().merge(&stats, Join::InTurn);
+        rows.tree.rows[row].stats.merge(&stats, Join::InTurn);
     }
-    (by_row, collected)
+    collected
 }
 
 /// Work is declared where a call begins, and belongs where the call is counted. So a node gives up
@@ -185,43 +173,31 @@ fn moved_work(
 }
 
 fn measures(rows: &Rows, lane: &Lane, node: &Node, reading: &Reading) -> Stats {
-    let (mut stats, sums) = (Stats::default(), lane.measures.sums.get(node));
-    for (measure, sum) in Measure::ALL.into_iter().zip(reading.measures) {
-        let is_measured = sum != 0 || sums.is_some_and(|sums| sums.is_measured(measure));
-        stats.add(measure, is_measured.then_some(sum.into()));
-    }
-    if rows.is_recorded(node) {
-        stats.unit = sums.and_then(|sums| sums.unit()).or(node.site.source.unit).map(str::to_owned);
-    } else {
+    let mut stats = Stats::default();
+    add_measures(&mut stats, node, lane.measures.sums.get(node), reading);
+    if !rows.is_recorded(node) {
         // The parent takes on what a filtered site does, but not what it declares.
-        (stats.work, stats.device_ns) = Default::default();
+        (stats.work, stats.device_ns, stats.unit) = Default::default();
     }
     stats
 }
 
-fn cost_ns(rows: &Rows, reading: &Reading) -> u64 {
-    let (on_tick, on_counter) =
-        (reading.ticked.calls as f64, reading.calls.saturating_sub(reading.ticked.calls) as f64);
-    ((on_counter * COUNTER_COST + on_tick * TICK_COST)
-        * rows.recorder.clock.reading_ns(Sampling::Plain)) as u64
+pub fn add_measures(stats: &mut Stats, node: &Node, sums: Option<&Sums>, reading: &Reading) {
+    for (measure, sum) in Measure::ALL.into_iter().zip(reading.amounts()) {
+        let is_measured = sum != 0 || sums.is_some_and(|sums| sums.is_measured(measure));
+        stats.add(measure, is_measured.then_some(sum));
+    }
+    stats.unit = sums.and_then(|sums| sums.unit()).or(node.site.source.unit).map(str::to_owned);
 }
 
-fn add_calls(
-    stats: &mut Stats,
-    rows: &Rows,
-    lane: &Lane,
-    node: &Node,
-    reading: &Reading,
-    fit: &Fit,
-) {
+fn add_calls(stats: &mut Stats, rows: &Rows, lane: &Lane, node: &Node, reading: &Calls, fit: &Fit) {
     let clock = &rows.recorder.clock;
     let open = if node.is_running() {
         rows.now.saturating_sub(node.began()).min(rows.elapsed())
     } else {
         0
     };
-    (stats.calls, stats.threads, stats.cost_ns) =
-        (reading.calls.into(), 1, cost_ns(rows, reading).into());
+    stats.calls = reading.calls.into();
     stats.max_ns = rows.ns(node.longest().max(open).min(fit.total as Cycles));
     stats.error_ns =
         lane.timer.estimates.get(node).filter(|_| reading.ticked.calls > 0).map(|estimate| {

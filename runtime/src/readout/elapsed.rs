@@ -7,7 +7,7 @@
 use crate::profile::RowId;
 use crate::sorting::Sorting;
 use crate::tree::Node;
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 /// How a node's time relates to other threads'.
 #[derive(Clone, Copy, PartialEq)]
@@ -44,7 +44,9 @@ pub struct Times {
     sum: u64,
     /// Of all its time, of that on basis `Thread`, and of that on basis `Guess`.
     busiest: [Busiest; 3],
-    in_forks: Vec<(u64, u64)>,
+    /// By the fork's path. Nearly all rows are in one fork at most, which takes no allocation.
+    in_first_fork: Option<(u64, u64)>,
+    in_later_forks: Vec<(u64, u64)>,
 }
 
 impl Times {
@@ -58,8 +60,11 @@ impl Times {
             busiest.most = busiest.most.max(busiest.here);
         }
         self.sum += ns;
-        if let Basis::Fork(fork) = basis {
-            self.in_forks.push((fork, ns));
+        match (basis, &mut self.in_first_fork) {
+            (Basis::Fork(fork), Some((first, sum))) if fork == *first => *sum += ns,
+            (Basis::Fork(fork), None) => self.in_first_fork = Some((fork, ns)),
+            (Basis::Fork(fork), _) => self.in_later_forks.push((fork, ns)),
+            _ => {}
         }
     }
 
@@ -91,7 +96,7 @@ pub struct ForkTimes {
 
 /// By the fork's path.
 #[derive(Default)]
-pub struct Forks(HashMap<u64, ForkTimes>);
+pub struct Forks(FxHashMap<u64, ForkTimes>);
 
 impl Forks {
     pub fn at(&mut self, path: u64) -> &mut ForkTimes {
@@ -107,7 +112,7 @@ impl Forks {
         let mut paths: Vec<u64> = self.0.keys().copied().collect();
         paths.order_by_key(|path| self.0[path].depth);
         let outer =
-            |forks: &Forks, path| forks.0[&path].length.in_forks.first().map(|&(outer, _)| outer);
+            |forks: &Forks, path| forks.0[&path].length.in_first_fork.map(|(outer, _)| outer);
         for &path in &paths {
             let (fork, outer_scale) =
                 (&self.0[&path], outer(self, path).map_or(1.0, |outer| self.scale(outer)));
@@ -126,8 +131,12 @@ impl Forks {
     }
 
     pub fn elapsed(&self, times: &Times) -> u64 {
-        let in_forks: f64 =
-            times.in_forks.iter().map(|&(fork, ns)| ns as f64 * self.scale(fork)).sum();
+        let in_forks: f64 = times
+            .in_first_fork
+            .iter()
+            .chain(&times.in_later_forks)
+            .map(|&(fork, ns)| ns as f64 * self.scale(fork))
+            .sum();
         (times.busiest[1].most + in_forks.round() as u64).max(times.busiest[2].most)
     }
 }

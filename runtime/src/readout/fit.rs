@@ -1,9 +1,9 @@
 //! Makes the times in one lane add up, though some are estimates.
 
-use super::ledger::Reading;
+use super::ledger::{Entry, Ledger};
 use super::rows::Rows;
 use crate::profile::Kind;
-use crate::tree::{Cycles, Node};
+use crate::tree::Cycles;
 
 /// A node's time, made to fit its children's.
 #[derive(Clone, Copy, Default)]
@@ -19,16 +19,12 @@ pub struct Fit {
 }
 
 /// Estimates give way where they would exceed a parent, and rise where they are below a child.
-pub fn fit(
-    rows: &Rows,
-    nodes: &[&'static Node],
-    readings: &[Reading],
-    elapsed: Cycles,
-) -> Vec<Fit> {
-    let mut fits = vec![Fit::default(); nodes.len()];
-    for (index, (node, reading)) in nodes.iter().zip(readings).enumerate().rev() {
+pub fn fit(rows: &Rows, ledger: &Ledger, elapsed: Cycles) -> Vec<Fit> {
+    let mut fits = vec![Fit::default(); ledger.0.len()];
+    for (index, Entry { node, reading }) in ledger.0.iter().enumerate().rev() {
         let own = &mut fits[index];
-        own.is_needed |= *reading != Reading::default() && node.site.kind != Kind::Thread;
+        own.is_needed |= !reading.is_zero() && node.site.kind != Kind::Thread;
+        let reading = reading.calls;
         own.has_calls |= reading.calls > 0 && rows.is_timed(node);
         let is_timed = rows.is_timed(node);
         let measured = (reading.cycles as f64).max(own.certain_children);
@@ -36,7 +32,7 @@ pub fn fit(
         own.certain =
             if is_timed && reading.ticked.calls == 0 { own.total } else { own.certain_children };
         let own = *own;
-        if let Some(parent) = node.parent.map(|parent| &mut fits[parent.index as usize]) {
+        if let Some(parent) = ledger.parent(index).map(|parent| &mut fits[parent]) {
             parent.children += own.total;
             parent.certain_children += own.certain;
             parent.is_needed |= own.is_needed;
@@ -46,8 +42,8 @@ pub fn fit(
     if let Some(root) = fits.first_mut() {
         root.total = root.total.min(elapsed as f64).max(root.certain);
     }
-    for (index, node) in nodes.iter().enumerate() {
-        if let Some(parent) = node.parent.map(|parent| fits[parent.index as usize])
+    for index in 0..fits.len() {
+        if let Some(parent) = ledger.parent(index).map(|parent| fits[parent])
             && parent.children > parent.total
         {
             let room = (parent.total - parent.certain_children)

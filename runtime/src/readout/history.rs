@@ -2,14 +2,15 @@
 //! these and from the lanes as they are now.
 
 use super::collect::{Collected, collect, is_outermost_comm};
-use super::ledger::Ledger;
+use super::ledger::Baseline;
 use super::marks::Marks;
 use super::phases::{PhaseId, Phases};
 use super::rows::Rows;
 use super::steps::StepSeries;
-use super::threads::{stops, track};
+use super::threads::{Scene, stops, track};
+use super::touched::Touched;
 use crate::measures::SentTotals;
-use crate::profile::{Mark, MarkKind, Peak, Profile, Rank, Steps, Timeline};
+use crate::profile::{ClockKind, Mark, MarkKind, Peak, Profile, Rank, Steps, Timeline};
 use crate::region::Recorder;
 use crate::tree::Cycles;
 use std::collections::BTreeMap;
@@ -17,8 +18,8 @@ use std::time::Duration;
 
 pub struct History {
     recorder: &'static Recorder,
-    /// Counts from the latest reset.
-    ledger: Ledger,
+    baseline: Baseline,
+    touched: Touched,
     phases: Phases,
     steps: StepSeries,
     marks: Marks,
@@ -27,20 +28,43 @@ pub struct History {
     /// What [`History::comm_time`] leaves out.
     earlier_comm: Cycles,
     pub meta: BTreeMap<String, String>,
+    is_incomplete: bool,
+    /// The time that the program has spent in steps, phases and its other calls of the profiler.
+    spent: Cycles,
+    /// Each lane's chores at the latest reset.
+    earlier_chores: Vec<u64>,
 }
 
 impl History {
     pub const fn new(recorder: &'static Recorder) -> Self {
         History {
             recorder,
-            ledger: Ledger::new(),
+            baseline: Baseline::NONE,
+            touched: Touched::new(),
             phases: Phases::new(),
             steps: StepSeries::new(),
             marks: Marks::new(),
             sent: SentTotals::NONE,
             earlier_comm: 0,
             meta: BTreeMap::new(),
+            is_incomplete: false,
+            spent: 0,
+            earlier_chores: Vec::new(),
         }
+    }
+
+    /// In place of one that a crash has left half changed.
+    #[cfg(unix)]
+    pub fn after_a_loss(recorder: &'static Recorder) -> Self {
+        History { is_incomplete: true, ..History::new(recorder) }
+    }
+
+    /// For a forked child, which has fewer lanes than its parent and owns nothing that is in them.
+    pub fn start_afresh(&mut self) {
+        self.touched = Touched::everything(self.recorder);
+        self.phases.forget_nodes();
+        self.reset();
+        self.reset_comm_time();
     }
 
     /// Returns whether recording was paused. It is here so that pausing threads take turns.
@@ -51,10 +75,11 @@ impl History {
     /// Sums are left as they are, and read as differences. Highest values have to be cleared.
     pub fn reset(&mut self) {
         let (recorder, now) = (self.recorder, self.recorder.clock.reset());
-        self.ledger = Ledger::new();
-        self.ledger.open(recorder, now);
-        self.phases.restart(&self.ledger, now);
-        self.steps.restart(recorder, now);
+        self.baseline = Baseline::take(recorder, now);
+        self.phases.restart(recorder, &mut self.touched, now);
+        self.steps.restart(now);
+        self.spent = 0;
+        self.earlier_chores = recorder.lanes().map(|lane| lane.chores.processor_cycles()).collect();
         (self.marks, self.sent) = (Marks::new(), self.sent_so_far());
         for lane in recorder.lanes() {
             lane.tree.nodes().for_each(|node| node.forget_longest());
@@ -62,6 +87,23 @@ impl History {
             lane.measures.device_time.disown();
         }
         recorder.heap.forget_peak(recorder.lanes().map(|lane| &lane.measures.heap));
+    }
+
+    /// A call of the profiler that began at `began` is about to return to the program.
+    #[inline]
+    pub fn count_as_cost(&mut self, began: Cycles) {
+        let clock = &self.recorder.clock;
+        self.spent += clock.now().saturating_sub(began.max(clock.reset_at()));
+    }
+
+    /// Threads do their chores side by side, so the busiest counts.
+    fn chores_ns(&self, rows: &Rows) -> u64 {
+        let earlier = self.earlier_chores.iter().chain(std::iter::repeat(&0));
+        let lanes = self.recorder.lanes().zip(earlier);
+        let most = lanes
+            .map(|(lane, earlier)| lane.chores.processor_cycles().saturating_sub(*earlier))
+            .max();
+        (most.unwrap_or(0) as f64 * rows.processor_cycle_ns) as u64
     }
 
     fn sent_so_far(&self) -> SentTotals {
@@ -79,7 +121,7 @@ impl History {
                     now,
                 );
             }
-            steps.step(self.recorder, now);
+            steps.step(self.recorder, &mut self.touched, &self.baseline, now);
         }
     }
 
@@ -91,11 +133,11 @@ impl History {
     }
 
     pub fn begin_phase(&mut self, name: &str) -> PhaseId {
-        self.phases.begin(self.recorder, name)
+        self.phases.begin(self.recorder, &mut self.touched, name)
     }
 
     pub fn end_phase(&mut self, id: PhaseId) {
-        if let Some((name, from, to)) = self.phases.end(self.recorder, id)
+        if let Some((name, from, to)) = self.phases.end(self.recorder, &mut self.touched, id)
             && self.recorder.wants_timeline()
             && (to > from || !self.recorder.clock.is_paused())
         {
@@ -120,11 +162,13 @@ impl History {
     }
 
     /// What has been recorded so far. The caller fills in the facts about the run.
-    pub fn profile(&self, rank: u32, has_returned: bool) -> Profile {
+    pub fn profile(&self, scene: Scene) -> Profile {
+        let Scene { rank, has_returned, .. } = scene;
         let (recorder, mut rows) = (self.recorder, Rows::new(self.recorder, rank, has_returned));
-        let ledger = self.ledger.closed(recorder, rows.now);
+        let (now, machine) = (rows.now, &recorder.clock.machine);
         let phases = self.phases.collect(&mut rows);
-        let Collected { threads, comm_ns } = collect(&mut rows, &ledger);
+        let Collected { threads, comm_ns, cost_ns } =
+            collect(&mut rows, &|number, lane| self.baseline.ledger(number, lane, now));
         let steps = Steps { buckets: self.steps.buckets(&mut rows) };
         let peak = recorder.heap.peak(recorder.lanes().map(|lane| &lane.measures.heap));
         let (message_sizes, sent) = self.sent_so_far().since(&self.sent);
@@ -133,12 +177,26 @@ impl History {
             wall_ns: rows.ns(rows.elapsed()),
             threads,
             comm_ns,
+            cost_ns: Some(cost_ns + self.chores_ns(&rows) + rows.ns(self.spent)),
+            clock: Some(if machine.has_counter() { ClockKind::Counter } else { ClockKind::System }),
+            tick_ns: machine.tick_ns().filter(|_| recorder.clock.uses_tick()),
             peak: peak.map(|(bytes, node)| Peak { bytes, path: rows.row_of(node) }),
-            stops: recorder.lanes().flat_map(|lane| stops(&mut rows, lane)).collect(),
+            stops: recorder.lanes().flat_map(|lane| stops(&mut rows, lane, scene)).collect(),
             sent,
             timeline: recorder.wants_timeline().then(|| self.timeline(&mut rows)),
             ..Rank::default()
         };
+        let warnings = [
+            (
+                self.is_incomplete,
+                "the crash came inside the profiler, so steps, phases and any reset are lost",
+            ),
+            (recorder.room.is_short_of_memory(), "memory ran short, so later paths were folded"),
+            (
+                rows.has_folded_a_phase,
+                "some phases had too many paths, and show only each site's own figures",
+            ),
+        ];
         let mut profile =
             Profile { ranks: vec![process], phases, steps, message_sizes, ..rows.finish() };
         profile.run.meta = self.meta.clone();
@@ -149,6 +207,10 @@ impl History {
                 source.file, source.line
             ));
         }
+        profile
+            .run
+            .warnings
+            .extend(warnings.iter().filter(|(holds, _)| *holds).map(|(_, line)| line.to_string()));
         profile
     }
 

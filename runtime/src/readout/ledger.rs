@@ -1,156 +1,77 @@
-//! The sums of all nodes at one moment. Only a node's own thread may write to it, so a reset, a
-//! phase and a step are each the difference of two such readings.
+//! What the nodes of one lane did during some span: the run since its latest reset, or a phase.
 
+use super::reading::{Amounts, ByNode, Reader, Reading};
 use crate::profile::Measure;
-use crate::region::Recorder;
-use crate::timing::Ticked;
-use crate::tree::{Cycles, Node, Role};
+use crate::region::{Lane, Recorder};
+use crate::tree::{Cycles, Node};
 
-/// Differences wrap, so a phase can subtract at its start what it will add at its end.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub struct Reading {
-    pub calls: u64,
-    /// On both clocks.
-    pub cycles: Cycles,
-    pub ticked: Ticked,
-    pub measures: [u64; Measure::COUNT],
+pub struct Entry {
+    pub node: &'static Node,
+    pub reading: Reading,
 }
 
-impl Reading {
-    #[inline]
-    fn combine(&mut self, other: &Reading, with: impl Fn(u64, u64) -> u64) {
-        let figures = [
-            &mut self.calls,
-            &mut self.cycles,
-            &mut self.ticked.calls,
-            &mut self.ticked.cycles,
-            &mut self.ticked.error,
-        ];
-        let Reading { calls, cycles, ticked, .. } = *other;
-        for (figure, other) in
-            figures.into_iter().zip([calls, cycles, ticked.calls, ticked.cycles, ticked.error])
-        {
-            *figure = with(*figure, other);
-        }
-        self.measures
-            .iter_mut()
-            .zip(other.measures)
-            .for_each(|(sum, other)| *sum = with(*sum, other));
-    }
-
-    /// For a reading that has just been subtracted. On a path that has been hot, the call may be too.
-    fn add_open_call(&mut self) {
-        self.calls = self.calls.wrapping_add(1);
-        self.ticked.calls = self.ticked.calls.wrapping_add((self.ticked.calls != 0).into());
-    }
-
-    /// A difference with what fell below zero taken as zero: an estimate may be revised down.
-    pub fn at_least_zero(mut self) -> Reading {
-        for figure in
-            [&mut self.calls, &mut self.cycles, &mut self.ticked.cycles, &mut self.ticked.error]
-        {
-            *figure = (*figure as i64).max(0) as u64;
-        }
-        self
-    }
-}
-
-/// A reading for each node, by lane and index. Nodes that are newer count as zero.
-#[derive(Clone, Default)]
-pub struct Ledger(Vec<Vec<Reading>>);
+/// In the order of the nodes' indices. With each node, its parent is there too.
+pub struct Ledger(pub Vec<Entry>);
 
 impl Ledger {
-    pub const fn new() -> Self {
-        Ledger(Vec::new())
+    pub fn position(&self, node: &Node) -> Option<usize> {
+        let is_there = |&at: &usize| self.0.get(at).is_some_and(|own| std::ptr::eq(own.node, node));
+        let search = || self.0.binary_search_by_key(&node.index, |entry| entry.node.index).ok();
+        Some(node.index as usize).filter(is_there).or_else(|| search().filter(is_there))
     }
 
-    pub fn lane(&self, lane: usize) -> &[Reading] {
-        self.0.get(lane).map_or(&[], Vec::as_slice)
+    pub fn parent(&self, at: usize) -> Option<usize> {
+        self.position(self.0[at].node.parent?)
     }
 
-    /// Starts counting from `now`. A call that is open, running or suspended, counts as one.
-    pub fn open(&mut self, recorder: &Recorder, now: Cycles) {
-        read_into(
-            recorder,
-            now,
-            &mut self.0,
-            |_| Reading::default(),
-            |sum, node, reading| {
-                sum.combine(reading, u64::wrapping_sub);
-                if node.is_suspended() {
-                    sum.add_open_call();
-                }
-            },
-        );
-        for (sums, lane) in self.0.iter_mut().zip(recorder.lanes()) {
-            for frame in lane.tree.current().frames() {
-                sums.get_mut(frame.index as usize).into_iter().for_each(Reading::add_open_call);
-            }
+    /// Adds the device time that the thread has yet to book.
+    pub fn add_unbooked(&mut self, lane: &Lane) {
+        for (node, ns) in lane.measures.device_time.unbooked() {
+            let mut more = Amounts::default();
+            more[Measure::DeviceTime as usize] = ns.into();
+            self.position(node).inspect(|&at| self.0[at].reading.add_amounts(&more));
         }
-    }
-
-    pub fn close(&mut self, recorder: &Recorder, now: Cycles) {
-        read_into(
-            recorder,
-            now,
-            &mut self.0,
-            |_| Reading::default(),
-            |sum, _, reading| {
-                sum.combine(reading, u64::wrapping_add);
-            },
-        );
-    }
-
-    /// A closed copy, for a profile. It also has the device time that threads have yet to book.
-    pub fn closed(&self, recorder: &Recorder, now: Cycles) -> Ledger {
-        let mut copy = self.clone();
-        copy.close(recorder, now);
-        for (sums, lane) in copy.0.iter_mut().zip(recorder.lanes()) {
-            for (node, ns) in lane.measures.device_time.unbooked() {
-                let sum = sums.get_mut(node.index as usize);
-                sum.into_iter().for_each(|sum| sum.measures[Measure::DeviceTime as usize] += ns);
-            }
-        }
-        copy
     }
 }
 
-/// Gives each node's reading at `now` to its item in `lanes`, which is made if the node is new.
-#[inline]
-pub fn read_into<T>(
-    recorder: &Recorder,
-    now: Cycles,
-    lanes: &mut Vec<Vec<T>>,
-    make: impl Fn(&'static Node) -> T,
-    mut take: impl FnMut(&mut T, &Node, &Reading),
-) {
-    for (index, lane) in recorder.lanes().enumerate() {
-        if index == lanes.len() {
-            lanes.push(Vec::new());
+/// What the nodes had at the latest reset.
+pub struct Baseline(ByNode<Reading>);
+
+impl Baseline {
+    pub const NONE: Baseline = Baseline(ByNode::new());
+
+    /// A call that is open, running or suspended, counts as one after it.
+    pub fn take(recorder: &Recorder, now: Cycles) -> Self {
+        let mut all = ByNode::<Reading>::new();
+        for (number, lane) in recorder.lanes().enumerate() {
+            let (reader, readings) =
+                (Reader::new(lane, now), all.lane(number, lane.tree.node_count()));
+            for (reading, node) in readings.iter_mut().zip(lane.tree.nodes()) {
+                let live = reader.read(node);
+                reading.advance_to(&live, |_| {});
+                if live.is_open {
+                    reading.calls = reading.calls - live.calls.of_open_call();
+                }
+            }
         }
-        let (items, current) = (&mut lanes[index], lane.tree.current());
-        let unnoticed = lane.timer.unnoticed(current);
-        let (mut estimates, mut sums) = (lane.timer.estimates.slots(), lane.measures.sums.slots());
-        for (index, node) in lane.tree.nodes().enumerate() {
-            let ticked = estimates.next().flatten().map(|own| own.read(node)).unwrap_or_default();
-            let measures = sums.next().flatten().map(|own| own.read()).unwrap_or_default();
-            let mut cycles = node.cycles(now) + ticked.cycles;
-            if matches!(node.role, Role::Spawn) {
-                cycles = lane.outstanding.get(node).map_or(0, |jobs| jobs.cycles(now));
-            }
-            if unnoticed > 0
-                && lane.timer.ticked_frames(current).any(|frame| std::ptr::eq(frame, node))
-            {
-                cycles += unnoticed;
-            }
-            if index == items.len() {
-                items.push(make(node));
-            }
-            take(
-                &mut items[index],
-                node,
-                &Reading { calls: node.calls(), cycles, ticked, measures },
-            );
+        Baseline(all)
+    }
+
+    pub fn get(&self, lane: usize, node: &Node) -> Reading {
+        self.0.get(lane, node.index).cloned().unwrap_or_default()
+    }
+
+    /// All that the lane has done since.
+    pub fn ledger(&self, number: usize, lane: &'static Lane, now: Cycles) -> Ledger {
+        let (reader, count) = (Reader::new(lane, now), lane.tree.node_count());
+        let mut entries = Vec::with_capacity(count);
+        for node in lane.tree.nodes().take(count) {
+            let mut reading = Reading::default();
+            self.get(number, node).advance_to(&reader.read(node), |more| reading.add(more));
+            entries.push(Entry { node, reading });
         }
+        let mut ledger = Ledger(entries);
+        ledger.add_unbooked(lane);
+        ledger
     }
 }

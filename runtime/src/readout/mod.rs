@@ -2,16 +2,21 @@
 //! in a lane, so taking a profile has no effect on later ones.
 
 mod collect;
+mod cost;
 mod elapsed;
 mod fit;
 mod history;
 mod ledger;
 mod marks;
+mod phase_sums;
 mod phases;
+mod reading;
 mod row_times;
 mod rows;
 mod steps;
 mod threads;
+mod touched;
 
 pub use history::History;
 pub use phases::PhaseId;
+pub use threads::{Panics, Scene};

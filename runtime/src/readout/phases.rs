@@ -1,21 +1,30 @@
-//! Phases: spans of the whole process, each with a ledger of its own.
+//! Phases: spans of the whole process, each with sums of its own.
 
 use super::collect::collect;
-use super::ledger::Ledger;
+use super::phase_sums::PhaseSums;
+use super::reading::{ByNode, Reader, Reading};
 use super::rows::Rows;
+use super::touched::{Asker, Touched};
 use crate::profile::{Mark, MarkKind, Phase, Spread, Stats};
 use crate::region::Recorder;
 use crate::tree::Cycles;
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 /// Later names share one phase.
 const MAX_PHASES: usize = 1000;
 const OTHER_PHASES: &str = "(other phases)";
+/// Of all phases together: the nodes that they keep, and their rows in a profile. A phase that would
+/// pass either has its figures by site, unless it is small.
+const MAX_NODES: usize = 200_000;
+const MAX_ROWS: usize = 100_000;
+const ALWAYS_KEPT: usize = 32;
 
 #[derive(Clone, Copy)]
 pub struct PhaseId(usize);
 
 #[derive(Default)]
-struct PhaseSums {
+struct OnePhase {
     name: String,
     /// How many guards hold it open. A phase inside itself is timed once.
     guards: usize,
@@ -24,21 +33,40 @@ struct PhaseSums {
     cycles: Cycles,
     longest: Cycles,
     began: Cycles,
-    ledger: Ledger,
+    /// Up to the latest start or end of any phase.
+    sums: PhaseSums,
 }
 
-impl PhaseSums {
+impl OnePhase {
     /// The present time that it is open, with its times in cycles.
     fn mark(&self, now: Cycles) -> Mark {
         let (name, duration_ns) = (self.name.clone(), now.saturating_sub(self.began));
         Mark { kind: MarkKind::Phase, name, start_ns: self.began, duration_ns }
     }
 
-    fn collect(&self, rows: &mut Rows) -> Option<Phase> {
+    fn collect(
+        &self,
+        rows: &mut Rows,
+        read: &ByNode<Reading>,
+        rows_left: &mut usize,
+    ) -> Option<Phase> {
         let open = if self.guards > 0 { rows.now.saturating_sub(self.began) } else { 0 };
         (self.times > 0 || self.cycles + open > 0).then(|| {
-            let closed = (self.guards > 0).then(|| self.ledger.closed(rows.recorder, rows.now));
-            collect(rows, closed.as_ref().unwrap_or(&self.ledger));
+            let mut sums = match self.guards {
+                0 => Cow::Borrowed(&self.sums),
+                _ => Cow::Owned(self.sums_until_now(rows, read)),
+            };
+            if sums.paths() > ALWAYS_KEPT.max(*rows_left) {
+                sums.to_mut().fold();
+            }
+            *rows_left = rows_left.saturating_sub(sums.paths());
+            rows.has_folded_a_phase |= sums.is_by_site();
+            collect(rows, &|number, lane| {
+                let mut ledger = sums.ledger(number);
+                (self.guards > 0).then(|| ledger.add_unbooked(lane));
+                ledger
+            });
+            sums.add_site_rows(rows);
             let (ns, max_ns) = (rows.ns(self.cycles + open), rows.ns(self.longest.max(open)));
             let (calls, wall) = (self.times.into(), Spread::of(rows.rank, ns));
             let stats = Stats { calls, total_ns: ns.into(), max_ns, wall, ..Stats::default() };
@@ -48,29 +76,88 @@ impl PhaseSums {
             Phase { name: self.name.clone(), stats, paths }
         })
     }
+
+    /// Taking a profile changes nothing, so this leaves the notes of changes where they are.
+    fn sums_until_now(&self, rows: &Rows, read: &ByNode<Reading>) -> PhaseSums {
+        let mut sums = self.sums.clone();
+        for (number, lane) in rows.recorder.lanes().enumerate() {
+            let reader = Reader::new(lane, rows.now);
+            for live in lane.tree.nodes().map(|node| reader.read(node)) {
+                let mut earlier = read.get(number, live.node.index).cloned().unwrap_or_default();
+                earlier.advance_to(&live, |more| sums.add(number, &live, more));
+                (sums.nodes() > MAX_NODES).then(|| sums.fold());
+            }
+        }
+        sums
+    }
 }
 
-pub struct Phases(Vec<PhaseSums>);
+pub struct Phases {
+    all: Vec<OnePhase>,
+    by_name: BTreeMap<String, usize>,
+    open: Vec<usize>,
+    /// How many nodes the phases that are not open keep.
+    closed_nodes: usize,
+    /// The nodes as they were at the latest start or end of a phase.
+    read: ByNode<Reading>,
+}
 
 impl Phases {
     pub const fn new() -> Self {
-        Phases(Vec::new())
+        Phases {
+            all: Vec::new(),
+            by_name: BTreeMap::new(),
+            open: Vec::new(),
+            closed_nodes: 0,
+            read: ByNode::new(),
+        }
     }
 
-    pub fn begin(&mut self, recorder: &Recorder, name: &str) -> PhaseId {
-        let find = |name| self.0.iter().position(|phase| phase.name == name);
-        let name =
-            if self.0.len() < MAX_PHASES || find(name).is_some() { name } else { OTHER_PHASES };
-        let id = find(name).unwrap_or(self.0.len());
-        if id == self.0.len() {
-            self.0.push(PhaseSums { name: name.to_owned(), ..PhaseSums::default() });
+    fn id_for(&mut self, name: &str) -> usize {
+        if let Some(&id) = self.by_name.get(name) {
+            return id;
         }
-        let phase = &mut self.0[id];
+        let name = if self.all.len() < MAX_PHASES { name } else { OTHER_PHASES };
+        *self.by_name.entry(name.to_owned()).or_insert_with(|| {
+            self.all.push(OnePhase { name: name.to_owned(), ..OnePhase::default() });
+            self.all.len() - 1
+        })
+    }
+
+    /// Gives the open phases what has happened up to `now`, when another may be `beginning`.
+    fn advance(
+        &mut self,
+        recorder: &Recorder,
+        touched: &mut Touched,
+        now: Cycles,
+        beginning: Option<usize>,
+    ) {
+        let Phases { all, open, closed_nodes, read, .. } = self;
+        let share = MAX_NODES.saturating_sub(*closed_nodes) / open.len().max(1);
+        touched.read(recorder, now, Asker::Phases, |lane, live| {
+            read.at(lane, live.node.index).advance_to(live, |more| {
+                for &id in &*open {
+                    let sums = &mut all[id].sums;
+                    sums.add(lane, live, more);
+                    (sums.nodes() > share.max(ALWAYS_KEPT)).then(|| sums.fold());
+                }
+            });
+            beginning
+                .filter(|_| live.is_open)
+                .inspect(|&id| all[id].sums.add_open_call(lane, live));
+        });
+    }
+
+    pub fn begin(&mut self, recorder: &Recorder, touched: &mut Touched, name: &str) -> PhaseId {
+        let id = self.id_for(name);
+        let phase = &mut self.all[id];
         phase.times += u64::from(!recorder.clock.is_paused());
         phase.guards += 1;
         if phase.guards == 1 {
-            phase.began = recorder.clock.now();
-            phase.ledger.open(recorder, phase.began);
+            let now = recorder.clock.now();
+            (phase.began, self.closed_nodes) = (now, self.closed_nodes - phase.sums.nodes());
+            self.advance(recorder, touched, now, Some(id));
+            self.open.push(id);
         }
         PhaseId(id)
     }
@@ -79,34 +166,53 @@ impl Phases {
     pub fn end(
         &mut self,
         recorder: &Recorder,
+        touched: &mut Touched,
         PhaseId(id): PhaseId,
     ) -> Option<(&str, Cycles, Cycles)> {
-        let phase = &mut self.0[id];
-        phase.guards -= 1;
-        (phase.guards == 0).then(|| {
+        // A forked child may have its parent's guard, and not its phases.
+        let guards = &mut self.all.get_mut(id)?.guards;
+        *guards = guards.checked_sub(1)?;
+        (*guards == 0).then(|| {
             let now = recorder.clock.now();
-            phase.ledger.close(recorder, now);
+            self.advance(recorder, touched, now, None);
+            self.open.retain(|&open| open != id);
+            let phase = &mut self.all[id];
+            self.closed_nodes += phase.sums.nodes();
             phase.cycles += now.saturating_sub(phase.began);
             phase.longest = phase.longest.max(now.saturating_sub(phase.began));
             (phase.name.as_str(), phase.began, now)
         })
     }
 
-    /// Those that are open go on from `now`, at which `ledger` has been opened.
-    pub fn restart(&mut self, ledger: &Ledger, now: Cycles) {
-        for phase in &mut self.0 {
+    /// Those that are open go on from `now`.
+    pub fn restart(&mut self, recorder: &Recorder, touched: &mut Touched, now: Cycles) {
+        for phase in &mut self.all {
             (phase.times, phase.cycles, phase.longest, phase.began) =
                 (phase.guards as u64, 0, 0, now);
-            phase.ledger = if phase.guards > 0 { ledger.clone() } else { Ledger::new() };
+            phase.sums = PhaseSums::default();
+        }
+        self.closed_nodes = 0;
+        // After the first of these, only the open calls are left to read.
+        for id in std::mem::take(&mut self.open) {
+            self.advance(recorder, touched, now, Some(id));
+            self.open.push(id);
         }
     }
 
+    pub fn forget_nodes(&mut self) {
+        self.read = ByNode::new();
+    }
+
     pub fn open_marks(&self, now: Cycles) -> impl Iterator<Item = Mark> {
-        self.0.iter().filter(|phase| phase.guards > 0).map(move |phase| phase.mark(now))
+        self.open.iter().map(move |&id| self.all[id].mark(now))
     }
 
     /// It leaves the tree of `rows` empty.
     pub fn collect(&self, rows: &mut Rows) -> Vec<Phase> {
-        self.0.iter().filter_map(|phase| phase.collect(rows)).collect()
+        let mut rows_left = MAX_ROWS;
+        self.all
+            .iter()
+            .filter_map(|phase| phase.collect(rows, &self.read, &mut rows_left))
+            .collect()
     }
 }

@@ -12,7 +12,11 @@ struct OfRow {
     calls: Times,
     /// What is in no child and no wait, in its calls and in their jobs.
     own: Times,
-    cost_of_forks: Times,
+    /// Of the nodes that stand in it and are not its own calls, such as its jobs. Few rows have any.
+    other_cost: Option<Box<Times>>,
+    /// How many lanes have run it, and the latest of them.
+    lanes: u32,
+    latest_lane: u32,
     has_run_in_a_pool: bool,
     is_in_doubt: bool,
     may_have_strayed: bool,
@@ -38,8 +42,14 @@ impl RowTimes {
         &mut self.rows[row]
     }
 
+    pub fn has_run_in_this_lane(&self, row: RowId) -> bool {
+        self.rows.get(row).is_some_and(|row| row.lanes > 0 && row.latest_lane == self.lane as u32)
+    }
+
     pub fn add_calls(&mut self, row: RowId, basis: Basis, ns: u64) {
+        let is_new = !self.has_run_in_this_lane(row);
         let (lane, is_in_a_pool, row) = (self.lane, self.is_in_a_pool, self.row(row));
+        (row.lanes, row.latest_lane) = (row.lanes + u32::from(is_new), lane as u32);
         row.calls.add(lane, basis, ns);
         row.has_run_in_a_pool |= is_in_a_pool;
     }
@@ -54,13 +64,15 @@ impl RowTimes {
 
     pub fn add_cost(&mut self, row: RowId, basis: Basis, ns: u64) {
         let lane = self.lane;
-        self.row(row).cost_of_forks.add(lane, basis, ns);
+        if ns > 0 {
+            self.row(row).other_cost.get_or_insert_default().add(lane, basis, ns);
+        }
     }
 
     pub fn add_fork(&mut self, node: &Node, row: Option<RowId>, basis: Basis, calls: u64, ns: u64) {
         let fork = self.forks.at(node.path);
         fork.length.add(self.lane, basis, ns);
-        (fork.row, fork.depth, fork.calls) = (row, node.depth, fork.calls + calls);
+        (fork.row, fork.depth, fork.calls) = (row, node.depth.into(), fork.calls + calls);
         if let [Value::Integer(line)] = *node.labels {
             fork.line = line as u32;
         }
@@ -109,13 +121,14 @@ impl RowTimes {
             own.may_have_strayed = has_strayed || (is_under_doubt && own.has_run_in_a_pool);
             stats.inferred |= own.may_have_strayed;
             let (wall_ns, self_ns) = (self.forks.elapsed(&own.calls), Sum::from(own.own.sum()));
-            (stats.total_ns, stats.self_ns) = (self_ns, self_ns);
+            (stats.total_ns, stats.self_ns, stats.threads) = (self_ns, self_ns, own.lanes);
             if stats.threads > 0 || self_ns > 0 {
                 stats.wall = Spread::of(rank, wall_ns);
             }
             stats.self_wall_ns = Some(self.forks.elapsed(&own.own).min(wall_ns).into());
             stats.cost_ns +=
-                Sum::from(self.forks.elapsed(&own.cost_of_forks)) * Sum::from(stats.threads.max(1));
+                own.other_cost.as_ref().map_or(0, |cost| Sum::from(self.forks.elapsed(cost)))
+                    * Sum::from(stats.threads.max(1));
         }
         for id in (0..tree.len()).rev() {
             let (total_ns, calls) = (tree[id].stats.total_ns, &self.rows[id].calls);

@@ -4,6 +4,7 @@ use crate::profile::{self, Fold, Identity, Key, Label, Profile, RowId, SiteId, T
 use crate::region::Recorder;
 use crate::site::{self, Name, Scope, Site, Status};
 use crate::tree::{Cycles, Node, Role};
+use rustc_hash::FxHashMap;
 use std::collections::{HashMap, HashSet};
 use std::ptr;
 
@@ -14,9 +15,14 @@ pub struct Rows {
     pub now: Cycles,
     pub tree: TreeBuilder,
     pub ns_per_cycle: f64,
+    /// Not the counter's, which keeps one rate whatever the processor's speed.
+    pub processor_cycle_ns: f64,
+    pub has_folded_a_phase: bool,
     sites: Vec<profile::Site>,
     by_identity: HashMap<Identity, SiteId>,
-    by_address: HashMap<*const Site, SiteId>,
+    by_address: FxHashMap<*const Site, SiteId>,
+    /// What [`Rows::row_of`] has found in the present tree.
+    by_node: FxHashMap<*const Node, RowId>,
     shown_continuations: HashSet<*const Node>,
 }
 
@@ -53,9 +59,12 @@ impl Rows {
             now: recorder.clock.now(),
             tree: TreeBuilder::default(),
             ns_per_cycle: recorder.clock.ns_per_cycle(),
+            processor_cycle_ns: recorder.clock.machine.processor_cycle_ns(),
+            has_folded_a_phase: false,
             sites: Vec::new(),
             by_identity: HashMap::new(),
-            by_address: HashMap::new(),
+            by_address: FxHashMap::default(),
+            by_node: FxHashMap::default(),
             shown_continuations,
         }
     }
@@ -102,10 +111,9 @@ impl Rows {
         })
     }
 
-    /// The row of a node that is shown, given that of its parent.
-    pub fn row(&mut self, parent: Option<RowId>, node: &Node) -> RowId {
-        let (source, address) = (&node.site.source, ptr::from_ref(node.site));
-        let site = match (&source.name, self.by_address.get(&address)) {
+    pub fn site_of(&mut self, node: &Node) -> SiteId {
+        let address = ptr::from_ref(node.site);
+        match (&node.site.source.name, self.by_address.get(&address)) {
             (Name::Label, _) => {
                 let name = node.labels.first().map_or_else(|| "…".to_owned(), ToString::to_string);
                 self.site_id(profile::Site { name, ..self.describe(node.site) })
@@ -115,7 +123,12 @@ impl Rows {
                 let site = self.site_id(self.describe(node.site));
                 *self.by_address.entry(address).or_insert(site)
             }
-        };
+        }
+    }
+
+    /// The row of a node that is shown, given that of its parent.
+    pub fn row(&mut self, parent: Option<RowId>, node: &Node) -> RowId {
+        let (source, site) = (&node.site.source, self.site_of(node));
         let labels = source
             .labels
             .iter()
@@ -130,8 +143,18 @@ impl Rows {
 
     /// `None` at the top.
     pub fn row_of(&mut self, node: &'static Node) -> Option<RowId> {
-        let lineage: Vec<&Node> = node.lineage().filter(|node| self.is_shown(node)).collect();
-        lineage.into_iter().rev().fold(None, |parent, node| Some(self.row(parent, node)))
+        let (mut unknown, mut row) = (Vec::new(), None);
+        for node in node.lineage().filter(|node| self.is_shown(node)) {
+            row = self.by_node.get(&ptr::from_ref(node)).copied();
+            match row {
+                Some(_) => break,
+                None => unknown.push(node),
+            }
+        }
+        unknown.into_iter().rev().fold(row, |parent, node| {
+            let row = self.row(parent, node);
+            Some(*self.by_node.entry(node).or_insert(row))
+        })
     }
 
     pub fn is_a_thread(&self, row: RowId) -> bool {
@@ -139,6 +162,7 @@ impl Rows {
     }
 
     pub fn take_tree(&mut self) -> Tree {
+        self.by_node = FxHashMap::default();
         std::mem::take(&mut self.tree).rows
     }
 

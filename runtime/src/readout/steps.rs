@@ -1,13 +1,14 @@
 //! The series of time steps, in bounded memory.
 
-use super::ledger::read_into;
+use super::ledger::Baseline;
+use super::reading::{ByNode, Live};
 use super::rows::Rows;
-use crate::profile::{Bucket, Kind, Measure, PathInBucket, RowId, Work};
+use super::touched::{Asker, Touched};
+use crate::profile::{Bucket, Measure, PathInBucket, RowId, Sum, Work};
 use crate::region::Recorder;
 use crate::sorting::combine_by_key;
 use crate::tree::{Cycles, Node, Role};
-use std::collections::HashMap;
-use std::iter::successors;
+use std::collections::BTreeMap;
 
 /// At this many, neighbours are joined in pairs.
 const MAX_BUCKETS: usize = 1024;
@@ -16,15 +17,57 @@ const MAX_BUCKETS: usize = 1024;
 const ALWAYS_TAKEN: usize = 128;
 const SMALLEST_PART: u64 = 200;
 
-/// What one node did: its calls, cycles, items, bytes and flops.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Figures {
+    calls: u64,
+    cycles: Cycles,
+    /// Items, bytes and flops.
+    work: [Sum; 3],
+}
+
+impl Figures {
+    #[inline]
+    fn of(live: &Live) -> Self {
+        let work = live.sums.map_or([0; 3], |sums| {
+            [sums.read(Measure::Items), sums.read(Measure::Bytes), sums.read(Measure::Flops)]
+        });
+        Figures { calls: live.calls.calls, cycles: live.calls.cycles, work }
+    }
+
+    #[cold]
+    fn at_reset(baseline: &Baseline, lane: usize, node: &Node) -> Self {
+        let reading = baseline.get(lane, node);
+        let work = [Measure::Items, Measure::Bytes, Measure::Flops];
+        let work = work.map(|measure| reading.amounts()[measure as usize]);
+        Figures { calls: reading.calls.calls, cycles: reading.calls.cycles, work }
+    }
+
+    #[inline]
+    fn add(&mut self, more: &Figures) {
+        (self.calls, self.cycles) =
+            (self.calls + more.calls, self.cycles.wrapping_add(more.cycles));
+        self.work = std::array::from_fn(|at| self.work[at].wrapping_add(more.work[at]));
+    }
+
+    /// An estimate may have been revised down.
+    #[inline]
+    fn beyond(&self, less: &Figures) -> Figures {
+        Figures {
+            calls: self.calls.saturating_sub(less.calls),
+            cycles: self.cycles.saturating_sub(less.cycles),
+            work: std::array::from_fn(|at| self.work[at].wrapping_sub(less.work[at])),
+        }
+    }
+}
+
+/// What one node did.
 #[derive(Clone, Copy)]
 struct Share {
     node: &'static Node,
-    sums: [u64; 5],
+    figures: Figures,
 }
 
 /// A bucket, by node and in cycles.
-#[derive(Clone, Default)]
 struct RawBucket {
     steps: u64,
     cycles: Cycles,
@@ -32,23 +75,20 @@ struct RawBucket {
 }
 
 /// A node's sums at the end of the latest step, and how much of them is in buckets.
-#[derive(Clone)]
+#[derive(Default)]
 struct Balance {
-    node: &'static Node,
-    latest: [u64; 5],
-    booked: [u64; 5],
+    node: Option<&'static Node>,
+    /// Whether it is in [`StepSeries::changed`].
+    is_listed: bool,
+    latest: Figures,
+    booked: Figures,
 }
 
 impl Balance {
     #[inline]
-    fn book(&mut self, shares: &mut Vec<Share>) {
-        // An estimate may have been revised down.
-        let sums: [u64; 5] =
-            std::array::from_fn(|at| self.latest[at].saturating_sub(self.booked[at]));
-        if sums != [0; 5] {
-            self.booked.iter_mut().zip(sums).for_each(|(booked, more)| *booked += more);
-            shares.push(Share { node: self.node, sums });
-        }
+    fn unbooked(&self) -> Option<Share> {
+        let figures = self.latest.beyond(&self.booked);
+        Some(Share { node: self.node?, figures }).filter(|_| figures != Figures::default())
     }
 }
 
@@ -61,7 +101,9 @@ pub struct StepSeries {
     pending_from: Cycles,
     pub last_step: Cycles,
     pub count: u64,
-    balances: Vec<Vec<Balance>>,
+    balances: ByNode<Balance>,
+    /// The lanes and indices of the nodes that the pending steps have changed.
+    changed: Vec<(u32, u32)>,
 }
 
 impl StepSeries {
@@ -73,48 +115,51 @@ impl StepSeries {
             pending_from: 0,
             last_step: 0,
             count: 0,
-            balances: Vec::new(),
+            balances: ByNode::new(),
+            changed: Vec::new(),
         }
-    }
-
-    #[inline]
-    fn read(&mut self, recorder: &Recorder, now: Cycles, mut then: impl FnMut(&mut Balance)) {
-        let open = |node| Balance { node, latest: [0; 5], booked: [0; 5] };
-        read_into(recorder, now, &mut self.balances, open, |balance, _, reading| {
-            let work = |measure: Measure| reading.measures[measure as usize];
-            balance.latest = [
-                reading.calls,
-                reading.cycles,
-                work(Measure::Items),
-                work(Measure::Bytes),
-                work(Measure::Flops),
-            ];
-            then(balance);
-        });
     }
 
     /// Forgets the steps so far, and everything else before `now`.
-    pub fn restart(&mut self, recorder: &Recorder, now: Cycles) {
+    pub fn restart(&mut self, now: Cycles) {
         *self = StepSeries { pending_from: now, last_step: now, ..StepSeries::new() };
-        self.read(recorder, now, |balance| balance.booked = balance.latest);
     }
 
-    pub fn step(&mut self, recorder: &Recorder, now: Cycles) {
+    pub fn step(
+        &mut self,
+        recorder: &Recorder,
+        touched: &mut Touched,
+        baseline: &Baseline,
+        now: Cycles,
+    ) {
         (self.count, self.pending, self.last_step) = (self.count + 1, self.pending + 1, now);
-        if self.pending < self.width {
-            return self.read(recorder, now, |_| {});
-        }
-        let cycles = now.saturating_sub(self.pending_from);
-        let mut shares = Vec::with_capacity(
-            self.buckets.last().map_or(0, |last| last.shares.len().min(2 * ALWAYS_TAKEN)),
-        );
-        self.read(recorder, now, |balance| {
-            if shares.len() < ALWAYS_TAKEN
-                || balance.latest[1].saturating_sub(balance.booked[1]) >= cycles / SMALLEST_PART
-            {
-                balance.book(&mut shares);
+        touched.read(recorder, now, Asker::Steps, |lane, live| {
+            let balance = self.balances.at(lane, live.node.index);
+            if balance.node.replace(live.node).is_none() {
+                balance.booked = Figures::at_reset(baseline, lane, live.node);
+            }
+            balance.latest = Figures::of(live);
+            if !std::mem::replace(&mut balance.is_listed, true) {
+                self.changed.push((lane as u32, live.node.index));
             }
         });
+        if self.pending < self.width {
+            return;
+        }
+        let cycles = now.saturating_sub(self.pending_from);
+        let mut shares = Vec::with_capacity(self.changed.len().min(ALWAYS_TAKEN));
+        for (lane, index) in self.changed.drain(..) {
+            let balance = self.balances.at(lane as usize, index);
+            balance.is_listed = false;
+            let is_large = balance.latest.cycles.saturating_sub(balance.booked.cycles)
+                >= cycles / SMALLEST_PART;
+            if (shares.len() < ALWAYS_TAKEN || is_large)
+                && let Some(share) = balance.unbooked()
+            {
+                balance.booked.add(&share.figures);
+                shares.push(share);
+            }
+        }
         self.buckets.push(RawBucket { steps: self.pending, cycles, shares });
         (self.pending, self.pending_from) = (0, now);
         if self.buckets.len() == MAX_BUCKETS {
@@ -125,60 +170,67 @@ impl StepSeries {
 
     /// All the steps so far. The last bucket also takes what was being carried.
     pub fn buckets(&self, rows: &mut Rows) -> Vec<Bucket> {
-        let mut rest = RawBucket {
+        let pending = RawBucket {
             steps: self.pending,
             cycles: self.last_step.saturating_sub(self.pending_from),
             shares: Vec::new(),
         };
-        self.balances.iter().flatten().for_each(|balance| balance.clone().book(&mut rest.shares));
-        let mut buckets = self.buckets.clone();
-        match buckets.pop_if(|_| rest.steps == 0) {
-            Some(last) => buckets.push(join(&[last, rest])),
-            None if rest.steps > 0 => buckets.push(rest),
-            None => {}
-        }
-        buckets.into_iter().map(|bucket| by_path(bucket, rows)).collect()
+        let all: Vec<&RawBucket> =
+            self.buckets.iter().chain((pending.steps > 0).then_some(&pending)).collect();
+        let with_rest = |(at, bucket): (usize, &&RawBucket)| {
+            let rest = self
+                .balances
+                .all()
+                .take_while(|_| at + 1 == all.len())
+                .filter_map(Balance::unbooked);
+            by_path(bucket.steps, bucket.cycles, bucket.shares.iter().copied().chain(rest), rows)
+        };
+        all.iter().enumerate().map(with_rest).collect()
     }
 }
 
 /// A path's time is what was really spent at or under it, as in the tree. So a node's time counts
 /// for all the rows above it, in place of as much of the time of the node that it ran in.
-fn by_path(bucket: RawBucket, rows: &mut Rows) -> Bucket {
-    let (mut entries, mut times) = (Vec::new(), HashMap::<RowId, i128>::new());
-    for Share { node, sums: [calls, cycles, work @ ..] } in bucket.shares {
+fn by_path(
+    steps: u64,
+    cycles: Cycles,
+    shares: impl Iterator<Item = Share>,
+    rows: &mut Rows,
+) -> Bucket {
+    // Times wrap while they are summed, since a part of one may be taken before it is added.
+    let mut sums = BTreeMap::<RowId, Figures>::new();
+    for Share { node, figures: Figures { calls, cycles, work } } in shares {
         if rows.is_timed(node) {
-            let around = node.chain().skip(1).find(|&outer| rows.is_timed(outer));
-            for (node, sign) in [(node, 1)].into_iter().chain(around.map(|around| (around, -1))) {
-                let row = rows.row_of(node).filter(|_| !matches!(node.role, Role::Wait));
-                for row in successors(row, |&row| rows.tree.rows[row].key.parent) {
-                    *times.entry(row).or_default() += sign * i128::from(rows.ns(cycles));
+            let (around, ns) =
+                (node.chain().skip(1).find(|&outer| rows.is_timed(outer)), rows.ns(cycles));
+            for (node, ns) in
+                [(node, ns)].into_iter().chain(around.map(|around| (around, ns.wrapping_neg())))
+            {
+                if let Some(row) = rows.row_of(node).filter(|_| !matches!(node.role, Role::Wait)) {
+                    sums.entry(row).or_default().add(&Figures { cycles: ns, ..Figures::default() });
                 }
             }
         }
         if rows.is_recorded(node)
-            && node.site.kind != Kind::Thread
-            && let Some(path) = rows.row_of(node)
+            && let Some(row) = rows.row_of(node)
         {
-            let [items, bytes, flops] = work.map(|count| (count > 0).then_some(count.into()));
-            let calls = if rows.is_shown(node) { calls.into() } else { 0 };
-            entries.push(PathInBucket {
-                path,
-                calls,
-                total_ns: 0,
-                work: Work { items, bytes, flops },
-            });
+            let calls = if rows.is_shown(node) { calls } else { 0 };
+            sums.entry(row).or_default().add(&Figures { calls, cycles: 0, work });
         }
     }
-    let times = times.into_iter().filter(|&(path, ns)| ns > 0 && !rows.is_a_thread(path));
-    entries.extend(times.map(|(path, ns)| PathInBucket {
-        path,
-        calls: 0,
-        total_ns: ns as u128,
-        work: Work::default(),
-    }));
-    let mut bucket = Bucket { steps: bucket.steps, wall_ns: rows.ns(bucket.cycles), entries };
-    bucket.tidy();
-    bucket
+    let mut entries = Vec::with_capacity(sums.len());
+    while let Some((path, Figures { calls, cycles: ns, work })) = sums.pop_last() {
+        if let Some(parent) = rows.tree.rows[path].key.parent {
+            sums.entry(parent).or_default().add(&Figures { cycles: ns, ..Figures::default() });
+        }
+        let [items, bytes, flops] = work.map(|count| (count > 0).then_some(count));
+        let (work, total_ns) = (Work { items, bytes, flops }, (ns as i64).max(0) as Sum);
+        if (calls > 0 || total_ns > 0 || work.is_declared()) && !rows.is_a_thread(path) {
+            entries.push(PathInBucket { path, calls: calls.into(), total_ns, work });
+        }
+    }
+    entries.reverse();
+    Bucket { steps, wall_ns: rows.ns(cycles), entries }
 }
 
 fn join(buckets: &[RawBucket]) -> RawBucket {
@@ -187,13 +239,7 @@ fn join(buckets: &[RawBucket]) -> RawBucket {
     combine_by_key(
         &mut shares,
         |share| std::ptr::from_ref(share.node),
-        |first, later| {
-            first
-                .sums
-                .iter_mut()
-                .zip(later.sums)
-                .for_each(|(sum, more)| *sum = sum.saturating_add(more));
-        },
+        |first, later| first.figures.add(&later.figures),
     );
     let total = |field: fn(&RawBucket) -> u64| buckets.iter().map(field).sum();
     RawBucket { steps: total(|bucket| bucket.steps), cycles: total(|bucket| bucket.cycles), shares }

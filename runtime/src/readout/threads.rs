@@ -9,18 +9,54 @@ use crate::sorting::Sorting;
 use crate::tree::{Node, Role};
 use std::collections::HashMap;
 
-pub fn stops(rows: &mut Rows, lane: &Lane) -> Vec<Stop> {
+/// Which threads' latest panics to tell of. A program may catch a panic and go on.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Panics {
+    #[default]
+    All,
+    /// Those after which the thread has opened no region.
+    Final,
+    None,
+}
+
+/// How things stand when a profile is taken.
+#[derive(Clone, Copy, Default)]
+pub struct Scene {
+    pub rank: u32,
+    /// Whether the program is exiting.
+    pub has_returned: bool,
+    /// The id of the thread that has crashed.
+    pub crashed: Option<usize>,
+    pub panics: Panics,
+}
+
+pub fn stops(rows: &mut Rows, lane: &Lane, scene: Scene) -> Vec<Stop> {
     let current = lane.tree.current();
+    let has_crashed = scene.crashed == Some(lane.position.thread());
     let open = current.frames().find(|frame| !matches!(frame.role, Role::Wait)).map(|frame| {
         match frame.is_running() {
             true => (frame, rows.now.saturating_sub(frame.began()), false),
             false => (frame, lane.timer.unnoticed(current), false),
         }
     });
-    let panicked = lane.panicked_in.get().map(|frame| (frame, 0, true));
-    let stop = |(frame, cycles, panicked)| {
+    let has_gone_on = || {
+        lane.position.kind() != ThreadKind::Unknown
+            && lane.tree.nodes().any(|node| node.began() > lane.panicked_at.get())
+    };
+    let is_news = |_: &&Node| {
+        scene.panics == Panics::All || (scene.panics == Panics::Final && !has_gone_on())
+    };
+    let panicked = lane.panicked_in.get().filter(is_news).map(|frame| (frame, 0, true));
+    let stop = |(frame, cycles, panicked): (_, _, bool)| {
         let thread = lane.position.thread_name().to_owned();
-        Some(Stop { thread, path: rows.row_of(frame)?, open_ns: rows.ns(cycles), panicked })
+        let crashed = (has_crashed && !panicked).then_some(true);
+        Some(Stop {
+            thread,
+            path: rows.row_of(frame)?,
+            open_ns: rows.ns(cycles),
+            panicked,
+            crashed,
+        })
     };
     panicked.into_iter().chain(open).filter_map(stop).collect()
 }
@@ -56,6 +92,7 @@ pub fn track(rows: &mut Rows, lane: &Lane, number: usize) -> Option<Track> {
         }
     }
     spans.order_by_key(|span| (span.start_ns, !span.duration_ns, span.path));
+    spans.dedup();
     let on_tick: u64 = lane.tree.nodes().map(|node| lane.timer.ticked_calls(node)).sum();
     let (too_short_calls, too_short) = log.left_out();
     let thread = match (lane.position.kind(), lane.position.thread_name()) {

@@ -30,6 +30,7 @@ pub fn open(lane: &OwnLane, node: &'static OwnNode) -> Exit {
     if node.shortcut() == Shortcut::None {
         give_shortcut(lane, node);
     }
+    node.reopen_shortcut();
     let mode = lane.timer.mode_for(node);
     node.count(!lane.timer.clock.is_paused());
     if mode == Mode::Counter {
@@ -79,6 +80,7 @@ pub fn close(lane: &OwnLane, node: &'static OwnNode) -> Progress {
     } else {
         lane.timer.end_on_tick(node, None);
         lane.timer.notice_ticks(node);
+        node.note_change();
         Progress::Ticked
     };
     lane.tree.go_back(node);

@@ -1,6 +1,7 @@
 //! Switches a thread to another call path for a while.
 
 use super::call;
+use super::chores::Chore;
 use super::ending;
 use super::lane::OwnLane;
 use super::this_thread::Busy;
@@ -53,25 +54,27 @@ pub fn switch(
 ) -> u64 {
     let tree = &lane.tree;
     let (previous, serial) = (tree.current(), tree.next_serial());
-    let suspend = |node: &'static OwnNode| {
+    lane.chores.add(Chore::Switch);
+    let switches = &lane.switches;
+    let suspended_from = switches.suspended.length();
+    for node in call::frames_inside(lane, kept) {
         node.set_suspended(true);
-        (node, call::close(lane, node))
-    };
-    let suspended: Vec<_> = call::frames_inside(lane, kept).map(suspend).collect();
-    let layer = lane.switches.layer() + u32::from(!suspended.is_empty());
+        switches.suspended.push((node, call::close(lane, node)));
+    }
+    let has_suspended = switches.suspended.length() > suspended_from;
+    let layer = switches.latest().map_or(0, |latest| latest.layer) + u32::from(has_suspended);
     let anchor = tree.anchor(kept, place, arrival, layer);
     tree.set_current(anchor);
     lane.position.announce();
-    let (ends_with, to_end, is_left) = Default::default();
-    lane.switches.push(Switch {
+    switches.push(Switch {
         serial,
         previous,
         anchor,
-        suspended,
         layer,
-        ends_with,
-        to_end,
-        is_left,
+        ends_with: None,
+        is_left: false,
+        suspended_from,
+        to_end_from: switches.to_end.length(),
     });
     serial
 }

@@ -23,17 +23,18 @@ pub fn end(lane: &OwnLane, call: CallId) -> Option<Progress> {
         ptr::eq(lane.moves.began_in(frame), call.began_in)
             && call.serial.is_none_or(|serial| serial == frame.serial.get())
     };
-    let (current, floor) = (lane.tree.current(), lane.switches.with_latest(|switch| switch.anchor));
+    let (current, floor) =
+        (lane.tree.current(), lane.switches.latest().map(|switch| switch.anchor));
     let mut in_reach =
         current.own_chain().take_while(|&node| floor.is_none_or(|floor| !ptr::eq(node, floor)));
     let Some(ending) = in_reach.find(|&node| is_meant(node)) else {
         // A call from before the latest switch ends when that is undone. Any other is over already.
         if current.own_frames().any(is_meant) || lane.switches.any_suspended(is_meant) {
-            lane.switches.with_latest(|switch| switch.to_end.push(call));
+            lane.switches.latest().inspect(|_| lane.switches.to_end.push(call));
         }
         return None;
     };
-    let mut survivors = Vec::new();
+    let (survivors, earlier_survivors) = (&lane.survivors, lane.survivors.length());
     for inner in call::frames_inside(lane, ending) {
         let progress = call::close(lane, inner);
         if ending.site.source.scope == Scope::Hand && inner.site.source.scope != Scope::Poll {
@@ -44,13 +45,12 @@ pub fn end(lane: &OwnLane, call: CallId) -> Option<Progress> {
     }
     let progress = call::close(lane, ending);
     lane.moves.confirm(ending);
-    if let Some((Some(job), serial)) =
-        lane.switches.with_latest(|switch| (switch.ends_with, switch.serial))
+    if let Some(Switch { ends_with: Some(job), serial, .. }) = lane.switches.latest()
         && ptr::eq(job, ending)
     {
         leave(lane, serial);
     }
-    for (earlier, began_in, progress) in survivors.into_iter().rev() {
+    while let Some((earlier, began_in, progress)) = survivors.pop_above(earlier_survivors) {
         move_here(lane, earlier, began_in, progress);
     }
     Some(progress)
@@ -70,7 +70,7 @@ fn move_here(lane: &OwnLane, earlier: &OwnNode, began_in: &'static Node, progres
     {
         return;
     }
-    let node = lane.tree.continuation(parent, began_in);
+    let Some(node) = lane.tree.continuation(parent, began_in) else { return };
     lane.moves.confirm(earlier);
     lane.moves.note_move(began_in, earlier, node);
     earlier.hand_call_to(node);
@@ -81,7 +81,7 @@ fn move_here(lane: &OwnLane, earlier: &OwnNode, began_in: &'static Node, progres
 
 /// Undoes a switch, as soon as those after it are undone.
 pub fn leave(lane: &OwnLane, serial: u64) {
-    lane.switches.mark_left(serial);
+    lane.switches.change(serial, |switch| Switch { is_left: true, ..switch });
     while let Some(switch) = lane.switches.pop_if_left() {
         undo(lane, switch);
     }
@@ -89,11 +89,16 @@ pub fn leave(lane: &OwnLane, serial: u64) {
 
 fn undo(lane: &OwnLane, switch: Switch) {
     call::close_down_to(lane, switch.anchor.own_frames().next().unwrap_or(lane.tree.root));
-    for (node, progress) in switch.suspended.into_iter().rev() {
+    while let Some((node, progress)) = lane.switches.suspended.pop_above(switch.suspended_from) {
         call::resume(lane, node, progress);
         node.set_suspended(false);
     }
     lane.tree.set_current(switch.previous);
     lane.position.announce();
-    switch.to_end.into_iter().for_each(|call| _ = end(lane, call));
+    // A call from before an earlier switch goes back on top of the stack, now as that one's.
+    let to_end = &lane.switches.to_end;
+    for _ in switch.to_end_from..to_end.length() {
+        (to_end.length() > switch.to_end_from)
+            .then(|| end(lane, to_end.remove(switch.to_end_from)));
+    }
 }

@@ -2,11 +2,12 @@
 //! known fork, and has to guess its parent.
 
 use super::call::{self, Exit};
+use super::chores::Chore;
 use super::context::{shared_frame, switch};
 use super::ending;
 use super::guard::Guard;
 use super::lane::OwnLane;
-use crate::parents::Guess;
+use crate::parents::{Guess, Switch};
 use crate::site::{Scope, Site, Status};
 use crate::tree::{Found, OwnNode, Role, STRUCTURE};
 use crate::values::Value;
@@ -27,13 +28,17 @@ pub fn open_first(lane: &'static OwnLane, site: &'static Site, labels: &[Value])
     };
     match lane.tree.child(parent, site, labels, role) {
         Found::ToOpen(node) => {
-            switch
-                .inspect(|_| _ = lane.switches.with_latest(|switch| switch.ends_with = Some(node)));
+            lane.chores.add(if node.calls() == 0 { Chore::NewNode } else { Chore::Search });
+            if let Some(serial) = switch {
+                lane.switches.change(serial, |switch| Switch { ends_with: Some(node), ..switch });
+            }
             let exit = call::open(lane, node);
             Guard::new(node, if switch.is_some() { Exit::General } else { exit }, current)
         }
         Found::ToCount(node) => {
+            lane.chores.add(Chore::Search);
             node.set_calls(node.calls() + u64::from(!lane.timer.clock.is_paused()));
+            node.note_change();
             switch.inspect(|&serial| ending::leave(lane, serial));
             Guard::new(node, Exit::Nothing, current)
         }

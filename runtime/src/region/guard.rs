@@ -184,7 +184,10 @@ extern "C" fn open_in_general(lane: &'static OwnLane, node: &'static OwnNode) ->
 #[inline(never)]
 #[allow(improper_ctypes_definitions)]
 extern "C" fn end_slowly(tagged: Tagged, serial: u64) {
-    let Some(lane) = own_lane().filter(|_| tagged.is_open()) else { return };
+    if !tagged.is_open() {
+        return;
+    }
+    let Some(lane) = own_lane() else { return end_by_search(tagged, serial) };
     let node = lane.tree.current();
     let is_in_order = serial == 0 || serial == node.serial.get();
     if is_in_order && tagged == Tagged::new(node, Exit::Counter) && !lane.must_report_calls() {
@@ -206,7 +209,18 @@ extern "C" fn end_in_general(lane: &OwnLane, tagged: Tagged, serial: u64, is_cur
             lane.timer.end_on_tick(node, Some(lane.timer.clock.sample(sampling)))
         });
         call::close(lane, node);
-    } else if let Some((_busy, began_in)) = Busy::new().zip(tagged.node()) {
+    } else {
+        end_by_search(tagged, serial);
+    }
+}
+
+#[inline(never)]
+#[allow(improper_ctypes_definitions)]
+extern "C" fn end_by_search(tagged: Tagged, serial: u64) {
+    if let Some(began_in) = tagged.node().filter(|_| tagged.is_open())
+        && let Some(busy) = Busy::new()
+        && let Some(lane) = busy.lane()
+    {
         ending::end(lane, CallId { began_in, serial: (serial != 0).then_some(serial) });
     }
 }

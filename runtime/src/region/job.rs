@@ -7,7 +7,7 @@ use super::guard::Guard;
 use super::lane::OwnLane;
 use super::this_thread::own_lane;
 use crate::parents::{JOB, Outstanding, SPAWN};
-use crate::tree::{Arrival, Found, Node, Role};
+use crate::tree::{Arrival, Node, Role};
 use crate::values::Value;
 use std::ptr;
 
@@ -47,9 +47,10 @@ pub fn open_job(
 
 /// Counts a fork that does not wait. `None` if it is past a limit on the tree.
 pub fn spawn(lane: &'static OwnLane, line: u32) -> Option<(&'static Node, &'static Outstanding)> {
-    let (Found::ToOpen(node) | Found::ToCount(node)) =
-        lane.tree.child(holder(lane), &SPAWN, &[Value::Integer(line.into())], Role::Spawn);
+    let node =
+        lane.tree.child(holder(lane), &SPAWN, &[Value::Integer(line.into())], Role::Spawn).node();
     node.is_fork().then_some(())?;
     node.count(!lane.timer.clock.is_paused());
+    node.note_change();
     Some((node, lane.outstanding.get_or_make(node, Outstanding::default)))
 }

@@ -5,6 +5,7 @@
 
 mod allocation;
 mod call;
+mod chores;
 mod context;
 mod ending;
 mod first_call;

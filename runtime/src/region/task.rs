@@ -1,6 +1,7 @@
 //! A future's region, which is open only while the future is polled.
 
 use super::call;
+use super::chores::Chore;
 use super::context::{Switched, enter_below};
 use super::ending;
 use super::guard::Guard;
@@ -10,7 +11,7 @@ use super::thread_life::attach;
 use crate::parents::CallId;
 use crate::shared::{Counter, Link};
 use crate::timing::Progress;
-use crate::tree::Node;
+use crate::tree::{Found, Node};
 
 pub struct TaskRegion {
     /// The node of the latest poll, on whichever thread that was.
@@ -40,11 +41,13 @@ impl TaskRegion {
     fn resume(&self, recorder: &'static Recorder, earlier: &Node) -> Option<Switched> {
         let mut busy = Busy::new()?;
         let (lane, above) = (attach(&mut busy, recorder), earlier.above());
+        lane.chores.add(Chore::Poll);
         let is_elsewhere = lane.tree.is_at_root() || lane.tree.current().path != above.path;
         let switched = is_elsewhere.then(|| enter_below(lane, above));
-        let node = lane.tree.twin(lane.tree.current(), earlier);
-        self.node.set(node);
-        call::resume(lane, node, Progress::Timed(self.so_far.get()));
+        if let Found::ToOpen(node) = lane.tree.twin(lane.tree.current(), earlier) {
+            self.node.set(node);
+            call::resume(lane, node, Progress::Timed(self.so_far.get()));
+        }
         switched
     }
 }

@@ -2,8 +2,10 @@
 
 use super::call;
 use super::lane::{OwnLane, Recorder};
-use super::this_thread::Busy;
-use crate::os::thread;
+use super::this_thread::{Busy, unrecorded};
+#[cfg(unix)]
+use crate::os::stack::{Stack, signal_stack_size};
+use crate::os::thread_name::Name;
 use crate::parents::ThreadKind;
 use crate::tree::{Arrival, TOP};
 
@@ -11,8 +13,8 @@ use crate::tree::{Arrival, TOP};
 #[inline]
 pub fn take_lane(busy: &mut Busy, recorder: &'static Recorder) -> &'static OwnLane {
     busy.lane.get_or_insert_with(|| {
-        thread::call_at_exit(release);
-        recorder.take_lane()
+        recorder.thread_exit.set(release);
+        recorder.take_lane(|change| unrecorded(change))
     })
 }
 
@@ -31,21 +33,49 @@ pub fn attach(busy: &mut Busy, recorder: &'static Recorder) -> &'static OwnLane 
 
 /// Works out what kind of thread this is, and puts it under its row.
 #[cold]
+#[inline(never)]
 fn place_thread(lane: &'static OwnLane, has_ended: bool) {
-    // Asking for the thread's name panics once the standard library has cleaned it up.
-    let this = (!has_ended).then(std::thread::current);
-    let name = this.as_ref().and_then(|this| this.name());
-    let (kind, row_name) = match rayon::current_thread_index() {
-        Some(_) => (ThreadKind::Worker, Some("rayon workers")),
-        None if thread::is_main(name) => (ThreadKind::Main, None),
-        None if name.is_none() && lane.position.all.any_is_in_extern() => {
-            (ThreadKind::Foreign, Some("unnamed thread"))
-        }
-        None => (ThreadKind::Other, name.or(Some("unnamed thread"))),
-    };
+    const UNNAMED: Option<&str> = Some("unnamed thread");
+    match rayon::current_thread_index() {
+        Some(_) => put_under_row(lane, ThreadKind::Worker, Some("rayon workers")),
+        None => lane.recorder.thread_names.with_own(has_ended, |name| {
+            let (kind, row_name) = match name {
+                Name::Main => (ThreadKind::Main, None),
+                Name::Rough(_) | Name::None if lane.position.all.any_is_in_extern() => {
+                    (ThreadKind::Foreign, UNNAMED)
+                }
+                Name::Given(name) | Name::Rough(name) => (ThreadKind::Other, Some(name)),
+                Name::None => (ThreadKind::Other, UNNAMED),
+            };
+            put_under_row(lane, kind, row_name);
+        }),
+    }
+    #[cfg(unix)]
+    give_signal_stack(lane);
+}
+
+/// A stack overflow can only be reported on another stack. Rust's threads have one that is just large
+/// enough for Rust's own handler, and C's have none.
+#[cfg(unix)]
+fn give_signal_stack(lane: &'static OwnLane) {
+    const LEAST: usize = 32 * 1024;
+    /// The program's own handlers may run on it too.
+    const SIZE: usize = 256 * 1024;
+    if lane.recorder.settings.get().is_some_and(|settings| settings.signals)
+        && signal_stack_size() < LEAST
+    {
+        lane.signal_stack.get_or_init(|| Stack::new(SIZE)).iter().for_each(Stack::lend_to_signals);
+    }
+}
+
+fn put_under_row(lane: &OwnLane, kind: ThreadKind, row_name: Option<&str>) {
     let tree = &lane.tree;
-    let row =
-        row_name.map(|name| tree.thread_row(name)).inspect(|row| row.count(true)).map(|row| &**row);
+    let row = row_name.map(|name| {
+        let row = tree.thread_row(name);
+        row.count(true);
+        row.note_change();
+        &**row
+    });
     // A worker stays at the root, and finds a place for each job.
     if !kind.is_in_a_pool() {
         tree.set_current(tree.anchor(tree.root, row.unwrap_or(&TOP), Arrival::Placed, 0));
@@ -61,6 +91,8 @@ fn release() {
     call::close_down_to(lane, lane.tree.root);
     lane.tree.set_current(lane.tree.root);
     lane.measures.heap.report();
+    #[cfg(unix)]
+    lane.signal_stack.get().into_iter().flatten().for_each(Stack::take_back);
     lane.position.set_thread(ThreadKind::Unknown, None);
     // SAFETY: the thread no longer has the lane. A guard that it drops later uses its nodes only if
     // they are open in the lane that it has then.

@@ -29,6 +29,13 @@ fn all_ranks_ns(profile: &Profile) -> f64 {
 
 pub fn total_share(profile: &Profile, lines: &[Line]) -> f64 {
     fraction(lines.iter().map(|line| line.cost_ns).sum(), all_ranks_ns(profile))
+        + share_beside_sites(profile)
+}
+
+/// Of steps, phases, new paths and switches between paths.
+pub fn share_beside_sites(profile: &Profile) -> f64 {
+    let ns = profile.ranks.iter().flat_map(|rank| rank.cost_ns).map(|ns| ns as f64).sum();
+    fraction(ns, all_ranks_ns(profile))
 }
 
 /// The sites that are too hot to time, the worst first.

@@ -2,7 +2,7 @@
 
 use super::names::Names;
 use crate::profile::outline::{Order, Outline};
-use crate::profile::{Kind, Measure, Profile, Quantity, Sum};
+use crate::profile::{Kind, Measure, Profile, Quantity, Sum, TextOut};
 
 const FIRST_COLUMNS: [&str; 16] = [
     "id",
@@ -45,7 +45,7 @@ fn number(value: Option<Sum>) -> String {
 }
 
 /// With `csv-core`, since the `csv` crate would add a tenth to every user's build.
-fn write_record(out: &mut String, cells: &[String]) {
+fn write_record(out: &mut TextOut, cells: &[String]) {
     let (mut writer, mut end) = (csv_core::Writer::new(), 0);
     let mut line = vec![0; cells.iter().map(|cell| 2 * cell.len() + 4).sum()];
     for (at, cell) in cells.iter().enumerate() {
@@ -54,6 +54,7 @@ fn write_record(out: &mut String, cells: &[String]) {
     }
     end += writer.terminator(&mut line[end..]).1;
     out.push_str(&String::from_utf8_lossy(&line[..end]));
+    out.spill();
 }
 
 fn in_order<T>(
@@ -66,7 +67,7 @@ fn in_order<T>(
     cells
 }
 
-pub fn paths(profile: &Profile, out: &mut String) {
+pub fn paths(profile: &Profile, out: &mut TextOut) {
     let (outline, names) = (Outline::new(&profile.paths, Order::Total), Names::new(profile));
     let ids = outline.places();
     let may_have = Measure::ALL.map(|measure| profile.may_have(measure));
@@ -109,7 +110,7 @@ pub fn paths(profile: &Profile, out: &mut String) {
 }
 
 /// One line for each bucket and path. `id` is the path's in the `.csv`.
-pub fn steps(profile: &Profile, out: &mut String) {
+pub fn steps(profile: &Profile, out: &mut TextOut) {
     let (outline, names) = (Outline::new(&profile.paths, Order::Total), Names::new(profile));
     let ids = outline.places();
     let mut paths: Vec<Option<String>> = vec![None; profile.paths.len()];

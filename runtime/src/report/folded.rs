@@ -1,10 +1,10 @@
 //! `.folded`: one line for each path, with its self time in nanoseconds, for flame graph tools.
 
 use super::names::{Names, printable};
-use crate::profile::Profile;
 use crate::profile::outline::{Order, Outline};
+use crate::profile::{Profile, TextOut};
 
-pub fn write(profile: &Profile, out: &mut String) {
+pub fn write(profile: &Profile, out: &mut TextOut) {
     let (outline, names) = (Outline::new(&profile.paths, Order::Total), Names::new(profile));
     // The stack so far, and where each of its frames ends.
     let (mut stack, mut ends) = (String::new(), Vec::new());
@@ -17,6 +17,7 @@ pub fn write(profile: &Profile, out: &mut String) {
         let self_ns = profile.paths[id].stats.self_ns;
         if self_ns > 0 {
             out.extend([&stack, " ", &self_ns.to_string(), "\n"]);
+            out.spill();
         }
     }
 }

@@ -1,8 +1,8 @@
 //! `.hatchet.json`: Caliper's json-split form, which Hatchet and Thicket load with `from_caliper`.
 
 use super::names::Names;
-use crate::profile::Profile;
 use crate::profile::outline::{Order, Outline};
+use crate::profile::{Profile, TextOut};
 use json_writer::JSONObjectWriter;
 
 const COLUMNS: [&str; 6] =
@@ -20,7 +20,7 @@ const RESERVED: [&str; 9] = [
     "host",
 ];
 
-pub fn write(profile: &Profile, out: &mut String) {
+pub fn write(profile: &Profile, out: &mut TextOut) {
     let (outline, names) = (Outline::new(&profile.paths, Order::Total), Names::new(profile));
     let (mut file, run) = (JSONObjectWriter::new(out), &profile.run);
     file.value("mpi.world.size", profile.ranks.len() as u64);

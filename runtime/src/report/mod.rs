@@ -17,19 +17,24 @@ mod trace;
 pub mod units;
 
 pub use cost::{Costly, costly_sites};
-pub use names::{Names, printable};
+pub use names::{Names, is_printable, printable};
 pub use options::{Options, wants_colour};
 pub use text::text;
 
-use crate::profile::{Profile, file};
+use crate::profile::{Profile, TextOut, file};
 use crate::settings::Format;
 use std::io;
 
-pub fn render(profile: &Profile, format: Format, options: &Options) -> io::Result<String> {
-    let mut out = String::new();
+pub fn render(
+    profile: &Profile,
+    format: Format,
+    options: &Options,
+    file: &mut dyn io::Write,
+) -> io::Result<()> {
+    let mut out = TextOut::new(file);
     match format {
         Format::Json => file::write(profile, &mut out),
-        Format::Text => out = text(profile, options),
+        Format::Text => *out = text(profile, options),
         Format::Csv => csv::paths(profile, &mut out),
         Format::StepsCsv => csv::steps(profile, &mut out),
         Format::Html => html::write(profile, &mut out),
@@ -37,5 +42,5 @@ pub fn render(profile: &Profile, format: Format, options: &Options) -> io::Resul
         Format::Hatchet => hatchet::write(profile, &mut out),
         Format::Trace => trace::write(profile, &mut out)?,
     }
-    Ok(out)
+    out.finish()
 }

@@ -95,15 +95,19 @@ fn distinct_name(site: &Site, namesakes: &[&Site]) -> String {
     if site.module.is_empty() { name.clone() } else { format!("{}::{name}", &site.module[start..]) }
 }
 
+pub fn is_printable(letter: char) -> bool {
+    let reorders = matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    !letter.is_control() && !reorders
+}
+
 /// The text with everything that could steer a terminal or break a line written as an escape.
 pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for letter in text.chars() {
-        let reorders = matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if letter.is_control() || reorders {
-            safe.extend(letter.escape_default());
-        } else {
+        if is_printable(letter) {
             safe.push(letter);
+        } else {
+            safe.extend(letter.escape_default());
         }
     }
     safe

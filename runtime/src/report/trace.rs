@@ -3,21 +3,21 @@
 use super::names::Names;
 use super::units;
 use crate::profile::json::ToJson;
-use crate::profile::{Kind, MarkKind, Message, Profile, Timeline};
+use crate::profile::{Kind, MarkKind, Message, Profile, TextOut, Timeline};
 use json_writer::{JSONArrayWriter, JSONObjectWriter};
 use std::collections::HashMap;
 use std::io;
 
 /// Writes one rank's events.
-struct Events<'a, 'b> {
-    list: &'a mut JSONArrayWriter<'b>,
+struct Events<'a, 'b, 'file> {
+    list: &'a mut JSONArrayWriter<'b, TextOut<'file>>,
     rank: u32,
     /// When this rank started, after the first one.
     offset_ns: u64,
     tracks: u32,
 }
 
-impl Events<'_, '_> {
+impl Events<'_, '_, '_> {
     /// An event with no length is an instant. The format's times are in microseconds.
     fn add(
         &mut self,
@@ -73,7 +73,7 @@ impl Events<'_, '_> {
     }
 }
 
-pub fn write(profile: &Profile, out: &mut String) -> io::Result<()> {
+pub fn write(profile: &Profile, out: &mut TextOut) -> io::Result<()> {
     let timelines =
         || profile.ranks.iter().filter_map(|rank| Some((rank, rank.timeline.as_ref()?)));
     let Some(first_start) = timelines().map(|(rank, _)| rank.started_ns).min() else {

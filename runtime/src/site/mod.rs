@@ -183,6 +183,26 @@ impl Site {
         }
     }
 
+    /// The name and labels, without the tidying that would allocate.
+    #[cfg(unix)]
+    pub(crate) fn write_rough_name(
+        &self,
+        labels: &[crate::values::Value],
+        out: &mut dyn std::fmt::Write,
+    ) -> std::fmt::Result {
+        match self.source.name {
+            Name::Text(text) => out.write_str(text)?,
+            Name::Marker(type_name) => naming::rough(type_name(), self.source.module)
+                .try_for_each(|piece| out.write_str(piece))?,
+            Name::Label => labels.iter().try_for_each(|name| write!(out, "{name}"))?,
+        }
+        let mut opening = '[';
+        for (name, value) in self.source.labels.iter().zip(labels) {
+            write!(out, "{}{name}={value}", std::mem::replace(&mut opening, ','))?;
+        }
+        out.write_str(if opening == ',' { "]" } else { "" })
+    }
+
     pub(crate) fn describe(&self, settings: Option<&Settings>) -> profile::Site {
         let (Source { module, file, line, .. }, (name, qualified)) = (&self.source, self.names());
         let (module, file, filtered) =

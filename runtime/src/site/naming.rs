@@ -10,6 +10,19 @@ pub fn of_marker(marker: &str, module: &str) -> (String, Option<String>) {
     (short, differs.then_some(qualified))
 }
 
+/// The pieces of a name that is good enough to find the function by.
+#[cfg(unix)]
+pub fn rough<'a>(marker: &'a str, module: &'a str) -> impl Iterator<Item = &'a str> {
+    let path = marker
+        .split("::__PROFILED_SITE")
+        .next()
+        .unwrap_or(marker)
+        .trim_end_matches("::{{closure}}");
+    let (bracket, path) = path.split_at(usize::from(path.starts_with('<')));
+    let inside = path.strip_prefix(module).and_then(|rest| rest.strip_prefix("::"));
+    [bracket, inside.unwrap_or(path)].into_iter()
+}
+
 fn is_in_path(letter: char) -> bool {
     letter.is_alphanumeric() || matches!(letter, '_' | ':' | '#')
 }

@@ -67,7 +67,13 @@ fn random_profile(random: &mut Rng, rank: u32) -> Profile {
     let process = Rank {
         rank,
         wall_ns: 9_000_000,
-        stops: vec![Stop { thread: "main".into(), path: last, open_ns: 3, panicked: false }],
+        stops: vec![Stop {
+            thread: "main".into(),
+            path: last,
+            open_ns: 3,
+            panicked: false,
+            crashed: None,
+        }],
         peak: Some(Peak { bytes: 1024, path: Some(last) }),
         sent: vec![Traffic { peer: 1, messages: 2, bytes: 16 }],
         timeline: Some(Timeline {
@@ -174,7 +180,9 @@ fn read(text: &str) -> Result<Profile, String> {
 }
 
 fn written(profile: &Profile) -> String {
-    report::render(profile, Format::Json, &Options::default()).unwrap()
+    let mut json = Vec::new();
+    report::render(profile, Format::Json, &Options::default(), &mut json).unwrap();
+    String::from_utf8(json).unwrap()
 }
 
 #[cfg(feature = "mpi")]
@@ -230,9 +238,9 @@ fn no_damage_to_a_file_makes_the_reader_or_a_report_panic() {
         let joins =
             [Join::Ranks, Join::InTurn].map(|join| merged(damaged.clone(), damaged.clone(), join));
         for profile in joins.iter().chain([&damaged]) {
-            Format::WORDS
-                .iter()
-                .for_each(|&(_, format)| _ = report::render(profile, format, &options));
+            Format::WORDS.iter().for_each(|&(_, format)| {
+                _ = report::render(profile, format, &options, &mut std::io::sink())
+            });
         }
         let gate = report::diff::Options {
             top: 5,

@@ -8,10 +8,10 @@ use crate::profile::Phase;
 fn a_million_steps_keep_exact_totals_in_few_buckets() {
     on_rig(|rig| {
         let work = block("work");
-        for step in 0..1_000_000 {
+        for step in 0..1_000_000_u64 {
             let region = rig.enter(work, &[]);
             let (lane, node) = region.counted_in().unwrap();
-            DeclaredWork { counts: [Some(step % 7), None, None], unit: None }
+            DeclaredWork { counts: [Some((step % 7).into()), None, None], unit: None }
                 .add_to(lane.sums_of(node).unwrap());
             rig.clocks.advance(1_000 + step / 1_000);
             drop(region);

@@ -26,7 +26,9 @@ pub fn leak<T>(value: T) -> &'static T {
 
 /// A thread keeps the lane that it first takes, so the test runs on a new one, named "test".
 pub fn on_rig<T: Send>(test: impl FnOnce(Rig) -> T + Send) -> T {
-    let recorder = leak(Recorder::new());
+    // SAFETY: it is empty when it is all zeros. It would not fit on the stack.
+    let known_paths = unsafe { Box::new_zeroed().assume_init() };
+    let recorder = leak(Recorder::new(Box::leak(known_paths)));
     recorder.clock.machine.configure(TICK_NS, 0);
     recorder.clock.start();
     let rig = Rig {
@@ -86,7 +88,7 @@ impl Rig {
     }
 
     pub fn profile(self) -> Profile {
-        self.history().profile(0, false)
+        self.history().profile(Default::default())
     }
 
     /// Rows by path, such as `test/outer/inner`.

@@ -10,7 +10,7 @@ use crate::tree::Cycles;
 use std::ptr;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicPtr, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
 use std::time::SystemTime;
 
 /// The seconds and nanoseconds of the latest tick, where the kernel keeps them.
@@ -45,8 +45,10 @@ pub struct Clock {
     /// When the figures were last reset. A call that was open then counts from there.
     reset_at: Counter,
     origin: OnceLock<Origin>,
-    kernel_words: OnceLock<Option<&'static TickWords>>,
-    reading_ns: [OnceLock<f64>; 2],
+    /// Whether any path has needed the tick.
+    uses_tick: AtomicBool,
+    /// The bits of each, or 0 until it is measured.
+    reading_ns: [AtomicU64; 2],
 }
 
 impl Clock {
@@ -58,8 +60,8 @@ impl Clock {
             machine: Machine::new(),
             reset_at: Counter::new(),
             origin: OnceLock::new(),
-            kernel_words: OnceLock::new(),
-            reading_ns: [const { OnceLock::new() }; 2],
+            uses_tick: AtomicBool::new(false),
+            reading_ns: [const { AtomicU64::new(0) }; 2],
         }
     }
 
@@ -109,8 +111,11 @@ impl Clock {
 
     /// How long one reading of the counter takes.
     pub fn reading_ns(&self, sampling: Sampling) -> f64 {
-        let measure = || self.machine.reading_ns(sampling == Sampling::Fenced);
-        *self.reading_ns[sampling as usize].get_or_init(measure)
+        let known = &self.reading_ns[sampling as usize];
+        if known.load(Relaxed) == 0 {
+            known.store(self.machine.reading_ns(sampling == Sampling::Fenced).to_bits(), Relaxed);
+        }
+        f64::from_bits(known.load(Relaxed))
     }
 
     /// The time of the latest tick.
@@ -126,21 +131,30 @@ impl Clock {
         seconds.load(Relaxed).wrapping_add(nanoseconds.load(Relaxed))
     }
 
-    /// Looks for the kernel's words, the first time, and says whether they are there.
-    pub fn find_tick(&'static self) -> bool {
-        let is_first = self.kernel_words.get().is_none();
-        let is_found = self.kernel_words.get_or_init(|| self.machine.tick_words()).is_some();
-        if is_first {
+    /// Makes [`Clock::tick_mark`] follow the kernel's words, and says whether they are there.
+    pub fn use_tick(&self) -> bool {
+        let is_there = self.machine.tick_words().is_some();
+        if is_there && !self.uses_tick.swap(true, SeqCst) {
             self.choose_words();
         }
-        is_found
+        is_there
+    }
+
+    pub fn uses_tick(&self) -> bool {
+        self.uses_tick.load(SeqCst)
+    }
+
+    /// A forked child looks again, since it may be in another time namespace.
+    pub fn find_tick(&self) {
+        self.machine.find_tick();
+        self.choose_words();
     }
 
     /// Points [`Clock::tick_mark`] at the right words, also if recording is paused meanwhile.
     fn choose_words(&self) {
         loop {
             let paused = self.is_paused();
-            let words = self.kernel_words.get().copied().flatten().filter(|_| !paused);
+            let words = self.machine.tick_words().filter(|_| !paused && self.uses_tick());
             self.words.swap(ptr::from_ref(words.unwrap_or(&NO_TICK)).cast_mut(), SeqCst);
             if paused == self.is_paused() {
                 return;

@@ -50,6 +50,8 @@ impl Fake {
 
     pub fn choose_counter(&self) {}
 
+    pub fn find_tick(&self) {}
+
     pub fn counter(&self) -> u64 {
         self.now.load(Relaxed)
     }
@@ -64,6 +66,14 @@ impl Fake {
 
     pub fn reading_ns(&self, _is_fenced: bool) -> f64 {
         self.reading_ns.load(Relaxed) as f64
+    }
+
+    pub fn processor_cycle_ns(&self) -> f64 {
+        0.25
+    }
+
+    pub fn has_counter(&self) -> bool {
+        true
     }
 
     pub fn preemptions(&self) -> u64 {

@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 use super::tick_page;
+use crate::shared::Link;
 use std::hint::black_box;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
@@ -12,11 +13,16 @@ pub struct Hardware {
     /// Otherwise the OS clock stands in for the counter.
     counter_is_steady: AtomicBool,
     first_reading: OnceLock<Instant>,
+    tick_words: Link<[AtomicU64; 2]>,
 }
 
 impl Hardware {
     pub const fn new() -> Self {
-        Hardware { counter_is_steady: AtomicBool::new(false), first_reading: OnceLock::new() }
+        Hardware {
+            counter_is_steady: AtomicBool::new(false),
+            first_reading: OnceLock::new(),
+            tick_words: Link::new(),
+        }
     }
 
     pub fn choose_counter(&self) {
@@ -54,6 +60,25 @@ impl Hardware {
         (0..5).map(batch).min().unwrap_or(0) as f64 / f64::from(READINGS)
     }
 
+    /// Measured on a chain of multiplications, each of which takes three cycles.
+    pub fn processor_cycle_ns(&self) -> f64 {
+        const SQUARINGS: u32 = 256;
+        let time = |squarings: u32| {
+            let began = self.os_ns();
+            black_box(
+                (0..black_box(squarings))
+                    .fold(black_box(3_u64), |value, _| value.wrapping_mul(value)),
+            );
+            self.os_ns().saturating_sub(began)
+        };
+        let quickest = |squarings| (0..3).map(|_| time(squarings)).min().unwrap_or(0);
+        quickest(SQUARINGS).saturating_sub(quickest(0)) as f64 / f64::from(3 * SQUARINGS)
+    }
+
+    pub fn has_counter(&self) -> bool {
+        self.counter_is_steady.load(Relaxed)
+    }
+
     pub fn preemptions(&self) -> u64 {
         crate::os::usage::preemptions()
     }
@@ -62,12 +87,20 @@ impl Hardware {
         tick_page::coarse_ns()
     }
 
+    /// `None` also if the tick's words are not found, so that no path is even tried for the tick.
     pub fn tick_ns(&self) -> Option<u64> {
-        tick_page::tick_ns()
+        self.tick_words().and_then(|_| tick_page::tick_ns())
     }
 
     pub fn tick_words(&self) -> Option<&'static [AtomicU64; 2]> {
-        tick_page::find()
+        self.tick_words.get()
+    }
+
+    pub fn find_tick(&self) {
+        match tick_page::find() {
+            Some(words) => self.tick_words.set(words),
+            None => self.tick_words.clear(),
+        }
     }
 }
 

@@ -154,7 +154,7 @@ impl FrequentPath {
         let watch = Milestone { calls: node.calls(), cycles: node.cycles(0) };
         match self.stage {
             Stage::Trial(began) if watch.calls + 1 < began.calls + TRIAL_CALLS => {}
-            Stage::Trial(began) if self.has_passed(began, watch) && clock.find_tick() => {
+            Stage::Trial(began) if self.has_passed(began, watch) && clock.use_tick() => {
                 self.ns_per_cycle = clock.ns_per_cycle();
                 let blur = BLUR * clock.reading_ns(Sampling::Plain);
                 self.stage = Stage::Hot(Stretch::new(self.tick_ns, blur));

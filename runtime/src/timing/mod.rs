@@ -18,4 +18,4 @@ pub use fake::Fake as Machine;
 #[cfg(test)]
 pub use hot::TRIAL_CALLS;
 pub use hot::{BLUR, Mode};
-pub use timer::{OwnTimer, Progress, Ticked, Timer};
+pub use timer::{OwnTimer, Progress, Published, Ticked, Timer};

@@ -1,23 +1,25 @@
 //! Linux's coarse clock, and the two words in which the kernel keeps it.
 //!
 //! Asking for the time costs a call, yet a hot region only needs to know that it has not changed.
-//! The kernel maps those words into every process, at the start of `[vvar]`. The page's
-//! layout is private, so we look for the clock's present value in it. The words only ever tell
-//! us when to ask; the time itself comes from `clock_gettime`.
+//! The kernel maps those words into every process, in `[vvar]`. Its layout is private, so we look
+//! for the clock's present value in it. The words only ever tell us when to ask; the time itself
+//! comes from `clock_gettime`.
+//!
+//! We look for the time of day, which moves with the same tick. In a time namespace, the monotonic
+//! clock has an offset that the words do not show.
 
-use std::fs::File;
-use std::io::Read;
 use std::os::fd::AsRawFd;
 use std::sync::atomic::AtomicU64;
 
 const PAGE_WORDS: usize = 512;
 
 fn ask(
+    clock: libc::clockid_t,
     question: unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec) -> libc::c_int,
 ) -> [u64; 2] {
     let mut time = libc::timespec::default();
     // SAFETY: both functions that are passed here just fill in `time`.
-    unsafe { question(libc::CLOCK_MONOTONIC_COARSE, &mut time) };
+    unsafe { question(clock, &mut time) };
     [time.tv_sec as u64, time.tv_nsec as u64]
 }
 
@@ -26,22 +28,27 @@ fn in_ns([seconds, nanoseconds]: [u64; 2]) -> u64 {
 }
 
 pub fn coarse_ns() -> u64 {
-    in_ns(ask(libc::clock_gettime))
+    in_ns(ask(libc::CLOCK_MONOTONIC_COARSE, libc::clock_gettime))
 }
 
 /// The time between ticks, if this kernel really has them.
 pub fn tick_ns() -> Option<u64> {
-    Some(in_ns(ask(libc::clock_getres))).filter(|ns| (500_000..=10_000_000).contains(ns))
+    Some(in_ns(ask(libc::CLOCK_MONOTONIC_COARSE, libc::clock_getres)))
+        .filter(|ns| (500_000..=10_000_000).contains(ns))
+}
+
+fn time_of_day() -> [u64; 2] {
+    ask(libc::CLOCK_REALTIME_COARSE, libc::clock_gettime)
 }
 
 /// `None` under an emulator, or wherever else the words are not there.
 pub fn find() -> Option<&'static [AtomicU64; 2]> {
-    let first = vvar_address()? as *const u64;
-    // In a time namespace, the first page describes the namespace.
-    [first, first.wrapping_add(PAGE_WORDS)].into_iter().find_map(|page| {
+    // In a time namespace, the first page describes the namespace, and a later one has the clocks.
+    vvar_pages()?.step_by(PAGE_WORDS * size_of::<u64>()).find_map(|page| {
+        let page = page as *const u64;
         // A tick may come between the copy and the question.
         let at = (0..3).find_map(|_| {
-            let (copy, now) = (copy_page(page)?, ask(libc::clock_gettime));
+            let (copy, now) = (copy_page(page)?, time_of_day());
             copy.windows(2).position(|words| words == now)
         })?;
         // SAFETY: the page is readable and stays mapped, and relaxed loads may read read-only memory.
@@ -49,25 +56,21 @@ pub fn find() -> Option<&'static [AtomicU64; 2]> {
     })
 }
 
-/// It reads with a fixed buffer, because the hot path may be inside the global allocator.
-fn vvar_address() -> Option<usize> {
-    let (mut maps, mut buffer) = (File::open("/proc/self/maps").ok()?, [0; 8192]);
-    let mut kept = 0;
-    loop {
-        let end = kept + maps.read(&mut buffer[kept..]).ok().filter(|&read| read > 0)?;
-        let mut lines = buffer[..end].split(|&byte| byte == b'\n');
-        kept = lines.next_back()?.len();
-        if let Some(line) = lines.find(|line| line.ends_with(b" [vvar]")) {
-            return usize::from_str_radix(str::from_utf8(line).ok()?.split('-').next()?, 16).ok();
-        }
-        buffer.copy_within(end - kept..end, 0);
-    }
+fn vvar_pages() -> Option<std::ops::Range<usize>> {
+    // Valgrind hides the code that reads those pages, and takes each read of them for an error.
+    // SAFETY: it only asks.
+    (unsafe { libc::getauxval(libc::AT_SYSINFO_EHDR) } != 0).then_some(())?;
+    let maps = std::fs::read("/proc/thread-self/maps").ok()?;
+    let maps = String::from_utf8_lossy(&maps);
+    let (start, end) =
+        maps.lines().find(|line| line.ends_with(" [vvar]"))?.split(' ').next()?.split_once('-')?;
+    Some(usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?)
 }
 
 /// Copies through a pipe, so that an unreadable page is an error and not a signal.
-fn copy_page(page: *const u64) -> Option<[u64; PAGE_WORDS]> {
-    let ((reader, writer), mut copy) = (std::io::pipe().ok()?, [0_u64; PAGE_WORDS]);
-    let bytes = size_of_val(&copy);
+fn copy_page(page: *const u64) -> Option<Vec<u64>> {
+    let ((reader, writer), mut copy) = (std::io::pipe().ok()?, vec![0_u64; PAGE_WORDS]);
+    let bytes = size_of_val(&copy[..]);
     // SAFETY: the kernel checks the source, `copy` has room, and an empty pipe takes a page.
     let copied = unsafe {
         libc::write(writer.as_raw_fd(), page.cast(), bytes) == bytes as isize
@@ -84,12 +87,10 @@ mod tests {
     fn the_words_that_are_found_follow_the_coarse_clock() {
         let words = super::find();
         // An emulator has no such page; a kernel that shows one must let us find the words.
-        assert_eq!(words.is_some(), super::vvar_address().is_some());
+        assert_eq!(words.is_some(), super::vvar_pages().is_some());
         for words in words.into_iter().cycle().take(5) {
             std::thread::sleep(std::time::Duration::from_millis(11));
-            let agree = || {
-                super::in_ns(words.each_ref().map(|word| word.load(Relaxed))) == super::coarse_ns()
-            };
+            let agree = || words.each_ref().map(|word| word.load(Relaxed)) == super::time_of_day();
             assert!((0..3).any(|_| agree()));
         }
     }

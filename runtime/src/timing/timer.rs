@@ -98,13 +98,14 @@ pub struct OwnTimer {
     /// Each is borrowed with `try`, since a signal handler may open regions at any time.
     paths: OwnSideTable<RefCell<FrequentPath>>,
     estimates: OwnSideTable<Published>,
+    arena: &'static Arena,
 }
 
 impl OwnTimer {
     pub fn new(arena: &'static Arena, clock: &'static Clock) -> Self {
         let (paths, estimates) = (OwnSideTable::new(arena), OwnSideTable::new(arena));
         let (seen_mark, seen_coarse_ns) = (Cell::new(!NO_MARK), Counter::new());
-        OwnTimer { clock, seen_mark, seen_coarse_ns, paths, estimates }
+        OwnTimer { clock, seen_mark, seen_coarse_ns, paths, estimates, arena }
     }
 
     pub fn shared(&'static self) -> Timer {
@@ -146,7 +147,7 @@ impl OwnTimer {
         path.sample_next_call().or_else(|| {
             path.look(self.clock, node, is_due);
             self.publish(node, &path);
-            path.is_hot().then(|| node.put_first());
+            path.is_hot().then(|| node.put_first(self.arena));
             path.sample_next_call().or(Some(Mode::Counter))
         })
     }

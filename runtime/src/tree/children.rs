@@ -40,26 +40,35 @@ impl<T: Child> Children<T> {
     #[inline(always)]
     fn slots(&self) -> &'static [Slot<T>] {
         // SAFETY: `new` and `rebuild` keep the pointer and the mask in step, and slots are not freed.
-        unsafe { std::slice::from_raw_parts(self.slots.get(), self.mask.get() as usize + 1) }
+        // A signal handler may rebuild the table between the two reads. Volatile ones keep their
+        // order, so the mask is then too small for the slots, and never too large.
+        unsafe {
+            let mask = self.mask.as_ptr().read_volatile();
+            std::slice::from_raw_parts(self.slots.as_ptr().read_volatile(), mask as usize + 1)
+        }
     }
 
     #[inline(always)]
-    fn home(&self, hash: u64) -> usize {
-        (hash.wrapping_shr(self.shift.get()) as u32 & self.mask.get()) as usize
+    fn home(&self, slots: &[Slot<T>], hash: u64) -> usize {
+        hash.wrapping_shr(self.shift.get()) as usize & (slots.len() - 1)
     }
 
     /// The child that stands where one with this hash would, if there were no collisions.
     #[inline(always)]
     pub fn first_try(&self, hash: u64) -> Option<&'static T> {
+        let slots = self.slots();
         // SAFETY: the mask leaves an index below the number of slots.
-        unsafe { (*self.slots.get().add(self.home(hash))).get() }
+        unsafe { slots.get_unchecked(self.home(slots, hash)).get() }
     }
 
     /// The slot that holds the wanted child, or else the free one where it belongs.
     #[inline(always)]
     fn probe(&self, hash: u64, is_wanted: impl Fn(&T) -> bool) -> &'static Slot<T> {
-        let (slots, mut at) = (self.slots(), self.home(hash));
+        let mut slots = self.slots();
+        let mut at = self.home(slots, hash);
         while slots[at].get().is_some_and(|child| !is_wanted(child)) {
+            // Read again, since a part of a rebuilt table may have no free slot.
+            slots = self.slots();
             at = (at + 1) & (slots.len() - 1);
         }
         &slots[at]
@@ -91,8 +100,8 @@ impl<T: Child> Children<T> {
     /// Swaps `child` with the one that it collided with. That one is then further along the same
     /// run of taken slots, where a probe still finds it.
     pub fn put_first(&self, child: &T) {
-        let hash = child.hash();
-        self.slots()[self.home(hash)].swap(self.probe(hash, |other| std::ptr::eq(other, child)));
+        let (hash, slots) = (child.hash(), self.slots());
+        slots[self.home(slots, hash)].swap(self.probe(hash, |other| std::ptr::eq(other, child)));
     }
 
     fn put(&self, child: &'static T) {

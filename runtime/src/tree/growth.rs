@@ -1,11 +1,13 @@
 //! A tree: its nodes, which of them is current, and the limits within which it grows.
 
 use super::arena::Arena;
+use super::changes::Changes;
 use super::children::{Children, NoChildren};
 use super::key::{key, mix};
 use super::node::{Arrival, Node, OwnNode, Role, STRUCTURE};
 use super::table::{OwnSideTable, SideTable};
 use crate::profile::{Fold, Kind};
+use crate::shared::{Counter, Link};
 use crate::site::{Name, Numbering, Scope, Site};
 use crate::values::Value;
 use std::cell::Cell;
@@ -13,23 +15,33 @@ use std::ptr;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-pub const MAX_DEPTH: u32 = 512;
+pub const MAX_DEPTH: u16 = 512;
 /// For one site under one parent.
 const MAX_LABEL_VALUES: u32 = 10_000;
-/// For one thread.
-const MAX_PATHS: u32 = 500_000;
+/// When even the process's spare nodes are gone, each site may still have this many in a tree. So a
+/// part of the program that first runs late is still timed.
+const LAST_NODES: u32 = 8;
 
 static THREAD: Site = Site::built_in(Kind::Thread, Name::Label, Scope::Block);
 
 pub enum Found {
     ToOpen(&'static OwnNode),
-    /// The call is inside one that is past the limit, which holds its time.
+    /// The call is past a limit, and the call around it holds its time.
     ToCount(&'static OwnNode),
 }
 
 pub struct Tree {
     current: &'static AtomicPtr<OwnNode>,
-    nodes: SideTable<Node>,
+    pub by_index: SideTable<Node>,
+    pub changes: Changes,
+    node_count: &'static Counter,
+}
+
+impl Found {
+    pub fn node(self) -> &'static OwnNode {
+        let (Found::ToOpen(node) | Found::ToCount(node)) = self;
+        node
+    }
 }
 
 impl Tree {
@@ -42,7 +54,11 @@ impl Tree {
     /// In the order of their indices, so the root is first.
     #[inline]
     pub fn nodes(&self) -> impl Iterator<Item = &'static Node> + use<> {
-        self.nodes.slots().map_while(|node| node)
+        self.by_index.slots().iter().map_while(Link::get)
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.node_count.get() as usize
     }
 }
 
@@ -51,7 +67,8 @@ pub struct OwnTree {
     pub root: &'static OwnNode,
     latest_serial: Cell<u64>,
     nodes: OwnSideTable<Node>,
-    node_count: Cell<u32>,
+    node_count: Counter,
+    changes: Changes,
     no_children: &'static NoChildren<OwnNode>,
     arena: &'static Arena,
     numbering: &'static Numbering,
@@ -62,18 +79,45 @@ fn salted(key: u64, salt: u64) -> u64 {
     mix(mix(0x510e_527f_ade6_82d1, salt), key)
 }
 
+fn fold_key(fold: Fold) -> u64 {
+    salted(0, fold as u64)
+}
+
+fn path_of(parent: &Node, site: &Site, key: u64) -> u64 {
+    mix(mix(mix(parent.path, ptr::from_ref(site).addr() as u64), key), 0)
+}
+
 impl OwnTree {
     pub fn new(arena: &'static Arena, numbering: &'static Numbering) -> Self {
         let (no_children, nodes) = (arena.keep(NoChildren::new()), OwnSideTable::new(arena));
-        let root = arena.keep(OwnNode::new(Node::root(), None, Children::new(no_children)));
+        let (changes, node_count) = (Changes::new(arena), Counter::new());
+        let root = arena.keep_made(|| {
+            OwnNode::new(Node::root(changes.word_of(0)), None, Children::new(no_children))
+        });
         nodes.set(root, &**root);
         let current = AtomicPtr::new(ptr::from_ref(root).cast_mut());
-        let (latest_serial, node_count) = (Cell::new(0), Cell::new(1));
-        OwnTree { current, root, latest_serial, nodes, node_count, no_children, arena, numbering }
+        let latest_serial = Cell::new(0);
+        node_count.set(1);
+        OwnTree {
+            current,
+            root,
+            latest_serial,
+            nodes,
+            node_count,
+            changes,
+            no_children,
+            arena,
+            numbering,
+        }
     }
 
     pub fn shared(&'static self) -> Tree {
-        Tree { current: &self.current, nodes: self.nodes.shared() }
+        Tree {
+            current: &self.current,
+            by_index: self.nodes.shared(),
+            changes: self.changes,
+            node_count: &self.node_count,
+        }
     }
 
     #[inline(always)]
@@ -114,26 +158,51 @@ impl OwnTree {
         labels: &[Value],
         role: Role,
     ) -> Found {
-        if let Some(node) = parent.find(site, key(labels), labels) {
+        let key = key(labels);
+        if let Some(node) = parent.find(site, key, labels) {
             return Found::ToOpen(node);
         }
         match (parent.role, parent.own_parent) {
             (Role::Folded(fold @ (Fold::Depth | Fold::Paths)), Some(above)) => {
-                Found::ToCount(self.folded(above, site, fold))
+                Found::ToCount(self.past_a_limit(above, site, fold).node())
             }
             (
                 Role::Job {
                     origin: &Node { role: Role::Folded(fold @ (Fold::Depth | Fold::Paths)), .. },
                 },
                 _,
-            ) => Found::ToCount(self.folded(parent, site, fold)),
-            _ if parent.depth >= MAX_DEPTH => Found::ToOpen(self.folded(parent, site, Fold::Depth)),
-            _ if self.node_count.get() >= MAX_PATHS => {
-                Found::ToOpen(self.folded(parent, site, Fold::Paths))
+            ) => Found::ToCount(self.past_a_limit(parent, site, fold).node()),
+            _ if parent.depth >= MAX_DEPTH => self.past_a_limit(parent, site, Fold::Depth),
+            _ if !labels.is_empty() && self.has_all_label_values(parent, site) => {
+                Found::ToOpen(self.folded(parent, site, Fold::Labels))
+            }
+            _ if !self.arena.room.admit(path_of(parent, site, key)) => {
+                self.past_a_limit(parent, site, Fold::Paths)
             }
             _ if labels.is_empty() => Found::ToOpen(self.node(parent, site, 0, &[], role)),
             _ => Found::ToOpen(self.labelled(parent, site, labels, role)),
         }
+    }
+
+    /// Such nodes have a limit too, or each leaf of a full tree could get one for every site. Past
+    /// that, calls are counted in the site's node at the top.
+    fn past_a_limit(&self, parent: &'static OwnNode, site: &'static Site, fold: Fold) -> Found {
+        if let Some(node) = parent.find(site, fold_key(fold), &[]) {
+            return Found::ToOpen(node);
+        }
+        if !self.arena.room.take_spare() {
+            let at_the_top = self.folded(self.root, site, Fold::Paths);
+            if at_the_top.values.get() >= LAST_NODES {
+                return Found::ToCount(at_the_top);
+            }
+            at_the_top.values.set(at_the_top.values.get() + 1);
+        }
+        Found::ToOpen(self.folded(parent, site, fold))
+    }
+
+    fn has_all_label_values(&self, parent: &OwnNode, site: &Site) -> bool {
+        let others = parent.find(site, fold_key(Fold::Labels), &[]);
+        others.is_some_and(|others| others.values.get() >= MAX_LABEL_VALUES)
     }
 
     fn folded(
@@ -142,7 +211,7 @@ impl OwnTree {
         site: &'static Site,
         fold: Fold,
     ) -> &'static OwnNode {
-        self.node(parent, site, salted(0, fold as u64), &[], Role::Folded(fold))
+        self.node(parent, site, fold_key(fold), &[], Role::Folded(fold))
     }
 
     fn labelled(
@@ -165,24 +234,32 @@ impl OwnTree {
     }
 
     /// The node under `parent` that is like `other`, which may be another thread's.
-    pub fn twin(&self, parent: &'static OwnNode, other: &Node) -> &'static OwnNode {
-        self.node(parent, other.site, other.key, other.labels, other.role)
+    pub fn twin(&self, parent: &'static OwnNode, other: &Node) -> Found {
+        match parent.find(other.site, other.key, other.labels) {
+            Some(node) => Found::ToOpen(node),
+            None if self.arena.room.has_nodes_left() => {
+                Found::ToOpen(self.node(parent, other.site, other.key, other.labels, other.role))
+            }
+            None => self.past_a_limit(parent, other.site, Fold::Paths),
+        }
     }
 
-    /// Past the limit on a site's label values, it has no labels.
-    pub fn continuation(&self, parent: &'static OwnNode, began_in: &Node) -> &'static OwnNode {
+    /// Past the limit on a site's label values, it has no labels. Past the others, there is none.
+    pub fn continuation(
+        &self,
+        parent: &'static OwnNode,
+        began_in: &Node,
+    ) -> Option<&'static OwnNode> {
         let (site, key, labels) = (began_in.site, salted(began_in.key, 3), began_in.labels);
-        parent.find(site, key, labels).unwrap_or_else(|| {
-            match labels.is_empty() || self.take_label_value(parent, site) {
+        parent.find(site, key, labels).or_else(|| {
+            let room = self.arena.room;
+            (room.admit(path_of(parent, site, key)) || room.take_spare()).then_some(())?;
+            Some(match labels.is_empty() || self.take_label_value(parent, site) {
                 true => self.node(parent, site, key, labels, Role::Continued),
-                false => self.node(
-                    parent,
-                    site,
-                    salted(salted(0, Fold::Labels as u64), 3),
-                    &[],
-                    Role::Continued,
-                ),
-            }
+                false => {
+                    self.node(parent, site, salted(fold_key(Fold::Labels), 3), &[], Role::Continued)
+                }
+            })
         })
     }
 
@@ -194,8 +271,11 @@ impl OwnTree {
         arrival: Arrival,
         layer: u32,
     ) -> &'static OwnNode {
-        let key = salted(origin.path, u64::from(layer) << 8 | (4 + arrival as u64));
-        self.node(parent, &STRUCTURE, key, &[], Role::Anchor { origin, arrival })
+        let key = |origin: &Node| salted(origin.path, u64::from(layer) << 8 | (4 + arrival as u64));
+        parent.find(&STRUCTURE, key(origin), &[]).unwrap_or_else(|| {
+            let origin = self.within_limits(origin);
+            self.node(parent, &STRUCTURE, key(origin), &[], Role::Anchor { origin, arrival })
+        })
     }
 
     pub fn job(
@@ -204,7 +284,21 @@ impl OwnTree {
         site: &'static Site,
         origin: &'static Node,
     ) -> &'static OwnNode {
-        self.node(parent, site, origin.path, &[], Role::Job { origin })
+        parent.find(site, origin.path, &[]).unwrap_or_else(|| {
+            let origin = self.within_limits(origin);
+            self.node(parent, site, origin.path, &[], Role::Job { origin })
+        })
+    }
+
+    /// The path that a new anchor or job stands for. When there are no nodes left, all the paths
+    /// that end in one site share its node at the top.
+    fn within_limits(&self, origin: &'static Node) -> &'static Node {
+        let room = self.arena.room;
+        let is_region = |node: &&Node| node.site.source.scope != Scope::Fork && node.is_frame();
+        match (room.has_nodes_left() || room.take_spare(), origin.lineage().find(is_region)) {
+            (false, Some(region)) => self.folded(self.root, region.site, Fold::Paths),
+            _ => origin,
+        }
     }
 
     pub fn thread_row(&self, name: &str) -> &'static OwnNode {
@@ -225,19 +319,22 @@ impl OwnTree {
             return node;
         }
         self.numbering.give_hash(site);
-        let address = ptr::from_ref(site).addr() as u64;
-        let mut node = Node::root();
+        self.arena.room.count_node();
+        let (index, depth) = (self.node_count.get() as u32, parent.depth.saturating_add(1));
+        let mut node = Node::root(self.changes.word_of(index));
         (node.path, node.depth) = match role {
             Role::Anchor { origin, .. } | Role::Job { origin } => (origin.path, origin.depth),
-            Role::Hidden => (parent.path, parent.depth + 1),
-            _ => (mix(mix(mix(parent.path, address), key), 0), parent.depth + 1),
+            Role::Hidden => (parent.path, depth),
+            _ => (path_of(parent, site, key), depth),
         };
         (node.site, node.key, node.role, node.parent) = (site, key, role, Some(&**parent));
         node.labels = self.arena.keep_each(labels.len(), |at| self.keep_label(labels[at]));
-        node.index = self.node_count.replace(self.node_count.get() + 1);
-        let node =
-            self.arena.keep(OwnNode::new(node, Some(parent), Children::new(self.no_children)));
+        node.index = index;
+        let node = self
+            .arena
+            .keep_made(|| OwnNode::new(node, Some(parent), Children::new(self.no_children)));
         self.nodes.set(node, &**node);
+        self.node_count.add(1);
         parent.children.insert(node, self.arena);
         node
     }

@@ -5,14 +5,19 @@
 //! records can have it, and only it has methods that write. Any thread may read the other.
 
 mod arena;
+mod changes;
 mod children;
 mod growth;
 mod key;
 mod node;
+mod room;
+mod stack;
 mod table;
 
-pub use arena::Arena;
+pub use arena::{Arena, Shield};
 pub use growth::{Found, MAX_DEPTH, OwnTree, Tree};
 pub use key::key;
 pub use node::{Arrival, Cycles, Node, OwnNode, Role, STRUCTURE, Shortcut, TOP};
+pub use room::{KnownPaths, Room};
+pub use stack::Stack;
 pub use table::{OwnSideTable, SideTable};

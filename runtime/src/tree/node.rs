@@ -1,6 +1,7 @@
 //! A node: one call path on one thread, with its calls and their time. It has at most one open
 //! call, running or suspended, so it also holds the state of that call.
 
+use super::arena::Arena;
 use super::children::{Child, Children};
 use super::key::{are_equal, hash, is_exact};
 use crate::profile::{Fold, Kind};
@@ -11,8 +12,8 @@ use std::cell::Cell;
 use std::iter::successors;
 use std::ops::Deref;
 use std::ptr;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64};
 
 /// A reading of the precise clock, or a difference of two.
 pub type Cycles = u64;
@@ -21,7 +22,8 @@ pub type Cycles = u64;
 pub static STRUCTURE: Site = Site::built_in(Kind::Region, Name::Text(""), Scope::Block);
 
 /// The empty path. It is in no tree, so nothing writes to it.
-pub static TOP: Node = Node::root();
+pub static TOP: Node = Node::root(&TOP_CHANGED);
+static TOP_CHANGED: AtomicU64 = AtomicU64::new(0);
 
 /// How a node shows in the profile.
 #[derive(Clone, Copy)]
@@ -80,6 +82,8 @@ pub enum Shortcut {
 /// What any thread may read.
 #[repr(C)]
 pub struct Node {
+    /// Calls before this one need only be counted. A reader shuts that shortcut with the sign bit.
+    counted_until: AtomicI64,
     pub site: &'static Site,
     /// The labels as one word.
     pub key: u64,
@@ -92,20 +96,22 @@ pub struct Node {
     /// Nodes are numbered as they are made, so a parent comes before its children.
     pub index: u32,
     /// The length of the path, with hidden nodes.
-    pub depth: u32,
+    pub depth: u16,
+    is_suspended: AtomicBool,
     /// A hash of the path, equal on every thread.
     pub path: u64,
     pub parent: Option<&'static Node>,
     pub role: Role,
-    is_suspended: AtomicBool,
+    /// The word of the tree's `Changes` that has this node's bit.
+    changed: &'static AtomicU64,
 }
 
 /// All that a counted call touches is in the first cache line.
 #[repr(C, align(64))]
 pub struct OwnNode {
     pub(super) children: Children<OwnNode>,
-    /// The [`Shortcut`], kept so that each kind takes one comparison. The other number is 0.
-    counted_until: Cell<u64>,
+    /// With `counted_until`, it keeps the [`Shortcut`] so that each kind takes one comparison. The
+    /// number of the other kind is 0.
     timed_until: Cell<u64>,
     node: Node,
     /// What is current after a call. Only the root has none.
@@ -115,7 +121,7 @@ pub struct OwnNode {
     /// What `calls` was when the open call began, if that call is not counted; else the highest number.
     uncounted_at: Cell<u64>,
     pub(super) own_parent: Option<&'static OwnNode>,
-    /// On the node that takes a site's excess labels: how many values have nodes of their own.
+    /// On a node that takes a site's calls past a limit: how many nodes have been made within it.
     pub(super) values: Cell<u32>,
 }
 
@@ -123,8 +129,10 @@ const _: () = assert!(std::mem::offset_of!(OwnNode, node.calls) + size_of::<Coun
 const _: () = assert!(size_of::<OwnNode>() <= 3 * 64);
 
 impl Node {
-    pub(super) const fn root() -> Self {
+    pub(super) const fn root(changed: &'static AtomicU64) -> Self {
         Node {
+            counted_until: AtomicI64::new(0),
+            changed,
             site: &STRUCTURE,
             key: 0,
             calls: Counter::new(),
@@ -171,6 +179,27 @@ impl Node {
     #[inline]
     pub fn longest(&self) -> Cycles {
         self.longest.get()
+    }
+
+    /// Tells the next step or phase to read this node. Any thread may, after it has changed a sum.
+    /// A call that is still open needs no note, as readers look at those anyway.
+    #[inline(always)]
+    pub fn note_change(&self) {
+        let bit = 1 << (self.index % 64);
+        if self.changed.load(Relaxed) & bit == 0 {
+            self.changed.fetch_or(bit, Release);
+        }
+    }
+
+    /// A call that is only counted notes no change. So a reader sends the node's next call the long
+    /// way, which does. Returns whether calls could take the shortcut until now.
+    #[inline]
+    pub fn shut_counting_shortcut(&self) -> bool {
+        let was_open = self.counted_until.load(Relaxed) > 0;
+        if was_open {
+            self.counted_until.fetch_or(i64::MIN, Relaxed);
+        }
+        was_open
     }
 
     /// For a reset, from any thread. At worst, a call that ends just then is still remembered.
@@ -262,7 +291,6 @@ impl OwnNode {
             parent.and_then(|parent| if parent.is_guess() { parent.back } else { Some(parent) });
         OwnNode {
             children,
-            counted_until: Cell::new(0),
             timed_until: Cell::new(0),
             node,
             back,
@@ -302,8 +330,12 @@ impl OwnNode {
     }
 
     /// Makes its parent find it at the first try.
-    pub fn put_first(&self) {
-        self.own_parent.inspect(|parent| parent.children.put_first(self));
+    pub fn put_first(&self, arena: &Arena) {
+        if let Some(parent) = self.own_parent
+            && parent.first_try(self.site, self.key).is_some_and(|first| !ptr::eq(first, self))
+        {
+            arena.undisturbed(|| parent.children.put_first(self));
+        }
     }
 
     /// [`Node::chain`], for the owner.
@@ -318,7 +350,7 @@ impl OwnNode {
 
     #[inline]
     pub fn shortcut(&self) -> Shortcut {
-        match (self.counted_until.get(), self.timed_until.get()) {
+        match ((self.counted_until.load(Relaxed) & i64::MAX) as u64, self.timed_until.get()) {
             (0, 0) => Shortcut::None,
             (0, until) => Shortcut::Timed { until },
             (until, _) => Shortcut::Counted { until },
@@ -331,13 +363,23 @@ impl OwnNode {
             Shortcut::Timed { until } => (0, until.max(1)),
             Shortcut::Counted { until } => (until.max(1), 0),
         };
-        self.counted_until.set(counted);
+        self.counted_until.store(counted as i64 & i64::MAX, Relaxed);
         self.timed_until.set(timed);
+    }
+
+    /// Undoes [`Node::shut_counting_shortcut`].
+    #[inline]
+    pub fn reopen_shortcut(&self) {
+        let until = self.counted_until.load(Relaxed);
+        if until < 0 {
+            self.counted_until.store(until & i64::MAX, Relaxed);
+            self.note_change();
+        }
     }
 
     #[inline(always)]
     pub fn may_only_count(&self, call: u64) -> bool {
-        call < self.counted_until.get()
+        (call as i64) < self.counted_until.load(Relaxed)
     }
 
     #[inline(always)]
@@ -364,6 +406,7 @@ impl OwnNode {
     pub fn hand_call_to(&self, other: &OwnNode) {
         let is_counted = self.uncounted_at.replace(u64::MAX) != self.calls();
         self.calls.set(self.calls().saturating_sub(is_counted.into()));
+        self.note_change();
         other.count(is_counted);
         other.serial.set(self.serial.get());
     }
@@ -393,6 +436,7 @@ impl OwnNode {
         // The clock may have stepped back.
         let length = now.saturating_sub(began);
         self.watch.stop(began + length);
+        self.note_change();
         if length > self.longest() {
             self.note_length(length.min(now.saturating_sub(counts_from())));
         }

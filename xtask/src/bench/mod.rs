@@ -2,6 +2,7 @@
 
 pub mod against;
 mod builds;
+mod limits;
 mod probes;
 mod whole_runs;
 
@@ -14,7 +15,7 @@ use xshell::{Cmd, Shell, cmd};
 
 type Part = fn(&Shell) -> Result<()>;
 
-pub const PARTS: [(&str, Part); 10] = [
+pub const PARTS: [(&str, Part); 11] = [
     ("regions", probes::regions),
     ("forms", probes::forms),
     ("jobs", probes::jobs),
@@ -22,6 +23,7 @@ pub const PARTS: [(&str, Part); 10] = [
     ("ranks", probes::ranks),
     ("program", whole_runs::program),
     ("reports", whole_runs::reports),
+    ("limits", limits::limits),
     ("devices", whole_runs::devices),
     ("builds", builds::builds),
     ("annotate", builds::annotate),
@@ -53,11 +55,15 @@ fn build(shell: &Shell, package: &str, file: &str, features: &str) -> Result<Pat
 
 /// The lines of `name<TAB>number` that a probe prints.
 fn figures(probe: Cmd) -> Result<HashMap<String, f64>> {
+    Ok(parse_figures(&probe.ignore_stderr().read()?))
+}
+
+fn parse_figures(output: &str) -> HashMap<String, f64> {
     let parse = |line: &str| {
         line.split_once('\t')
             .and_then(|(name, number)| Some((name.to_owned(), number.parse().ok()?)))
     };
-    Ok(probe.ignore_stderr().read()?.lines().filter_map(parse).collect())
+    output.lines().filter_map(parse).collect()
 }
 
 pub fn seconds(command: Cmd) -> Result<f64> {
@@ -83,6 +89,13 @@ pub fn compare_runs<'a, const N: usize>(
     Ok(std::array::from_fn(|at| {
         first * median(rounds.iter().map(|times| times[at] / times[0]).collect())
     }))
+}
+
+/// How the cost that the report states compares with the measured one.
+fn stated(figures: &HashMap<String, f64>, name: &str) -> String {
+    let ratio = figures.get(&format!("{name}, stated")).map(|stated| stated / figures[name]);
+    let verdict = |ratio| if (0.5..=2.0).contains(&ratio) { "" } else { " **missed**" };
+    ratio.map(|ratio| format!(" (stated: {ratio:.2}×{})", verdict(ratio))).unwrap_or_default()
 }
 
 fn heading() {

@@ -1,6 +1,6 @@
 //! Costs of single calls, and accuracy.
 
-use super::{build, figures, heading, median, row};
+use super::{build, figures, heading, median, row, stated};
 use crate::needs::{Need, conda};
 use crate::{root, scratch};
 use anyhow::Result;
@@ -8,6 +8,9 @@ use std::collections::HashMap;
 use xshell::{Cmd, Shell, cmd};
 
 const PATTERNS: [&str; 6] = ["flat", "deep", "parents", "labels", "threads", "siblings"];
+/// Runs a program where the system lists no cycle counter.
+const HIDE_COUNTER: &str =
+    r#"mount -t tmpfs none /sys/devices/system/clocksource && exec "$0" "$@""#;
 const FLOOR: &str = " × floor";
 
 fn amrex(shell: &Shell) -> Result<HashMap<String, f64>> {
@@ -32,6 +35,7 @@ fn each_pattern<'a>(probe: impl Fn() -> Cmd<'a>) -> Result<HashMap<String, f64>>
     for pattern in PATTERNS {
         let figures = figures(probe().arg(pattern))?;
         all.insert(pattern.to_owned(), figures["region"]);
+        all.extend(figures.get("region, stated").map(|&ns| (format!("{pattern}, stated"), ns)));
         all.entry("peak".into()).or_insert(figures["peak"]);
     }
     Ok(all)
@@ -55,6 +59,21 @@ pub fn regions(shell: &Shell) -> Result<()> {
         (
             "profiled, filtered out",
             each_pattern(|| cmd!(shell, "{ours}").env("PROFILED_FILTER", "-*")),
+            None,
+        ),
+        (
+            "profiled, in a time namespace",
+            each_pattern(|| {
+                cmd!(shell, "unshare --map-root-user --time --monotonic 1000 --fork {ours}")
+            }),
+            Some([0.45, 0.45, 0.45, 0.45, 0.45, 0.6]),
+        ),
+        (
+            "profiled, `exact` on the system's clock",
+            each_pattern(|| {
+                cmd!(shell, "unshare --map-root-user --mount sh -c {HIDE_COUNTER} {ours}")
+                    .env("PROFILED_TIMING", "exact")
+            }),
             None,
         ),
     ];
@@ -83,8 +102,9 @@ pub fn regions(shell: &Shell) -> Result<()> {
         let cell = |(at, pattern): (usize, &&str)| {
             let ratio = figures.get(*pattern)? / floor;
             Some(format!(
-                "{ratio:.2}{}",
-                if targets.is_some_and(|targets| ratio > targets[at]) { " **missed**" } else { "" }
+                "{ratio:.2}{}{}",
+                if targets.is_some_and(|targets| ratio > targets[at]) { " **missed**" } else { "" },
+                if name.contains("filtered") { String::new() } else { stated(&figures, pattern) }
             ))
         };
         let cells: Vec<String> =
@@ -102,11 +122,12 @@ pub fn regions(shell: &Shell) -> Result<()> {
 fn in_floors(probe: Cmd, prefix: &str, target: impl Fn(&str) -> Option<f64>) -> Result<()> {
     let mut figures = figures(probe)?;
     let floor = figures.remove("floor").unwrap_or(f64::NAN);
-    let mut figures: Vec<(String, f64)> = figures.into_iter().collect();
-    figures.sort_by(|a, b| a.1.total_cmp(&b.1));
-    figures
-        .iter()
-        .for_each(|(name, ns)| row(&format!("{prefix}{name}"), ns / floor, FLOOR, target(name)));
+    let mut measured: Vec<(&String, &f64)> =
+        figures.iter().filter(|(name, _)| !name.ends_with(", stated")).collect();
+    measured.sort_by(|a, b| a.1.total_cmp(b.1));
+    for (name, ns) in measured {
+        row(&format!("{prefix}{name}{}", stated(&figures, name)), ns / floor, FLOOR, target(name));
+    }
     Ok(())
 }
 
@@ -134,11 +155,22 @@ pub fn forms(shell: &Shell) -> Result<()> {
         for (name, what) in [
             ("step", "`step()`"),
             ("phase", "a phase boundary"),
+            ("idle step", "`step()` after ten of them have run"),
+            ("idle phase", "a phase boundary after ten of them have run"),
             ("reset", "`reset()`"),
             ("snapshot", "`snapshot()`"),
         ] {
-            let target = (paths == "1000" && matches!(name, "step" | "phase")).then_some(10.0);
-            row(&format!("{what}, {shown} paths"), figures[name] / 1e3, " µs", target);
+            let target = match (paths, name) {
+                ("1000", "step" | "phase") => Some(10.0),
+                ("100000", "idle step" | "idle phase") => Some(50.0),
+                _ => None,
+            };
+            row(
+                &format!("{shown} paths: {what}{}", stated(&figures, name)),
+                figures[name] / 1e3,
+                " µs",
+                target,
+            );
         }
     }
     let memory = figures(cmd!(shell, "{forms} memory"))?;

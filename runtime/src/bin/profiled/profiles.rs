@@ -33,8 +33,9 @@ fn percent(text: &str) -> Result<f64, String> {
 /// To the files, or without any, as text to stdout.
 fn deliver(profile: &Profile, outputs: &[(PathBuf, Format)], options: Options) -> Outcome {
     for (path, format) in outputs {
-        let written = report::render(profile, *format, &options)
-            .and_then(|text| atomic_file::write(path, &text));
+        let written = atomic_file::fill(path, atomic_file::Pace::Careful, &|file| {
+            report::render(profile, *format, &options, file)
+        });
         written.map_err(about(path))?;
     }
     if outputs.is_empty() {

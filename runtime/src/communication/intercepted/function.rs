@@ -54,7 +54,7 @@ impl Booking {
     #[inline]
     pub fn row(&self) -> Option<MessageBytes> {
         let (lane, node) = self.0.counted_in()?;
-        lane.sums_of(node).map(MessageBytes::of)
+        lane.sums_of(node).map(|sums| MessageBytes::of(node, sums))
     }
 
     /// Gives the timeline the details of the call.

@@ -7,6 +7,8 @@ use std::ffi::c_int;
 
 pub unsafe fn init(function: Function, forward: impl FnOnce() -> c_int) -> c_int {
     timed(function, || {
+        #[cfg(unix)]
+        let forward = || process::without_crash_handlers(forward);
         let code = forward();
         if code == SUCCESS {
             let wants_barriers = PROCESS.settings().is_some_and(|settings| settings.barriers);

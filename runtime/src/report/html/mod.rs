@@ -7,7 +7,7 @@ use crate::profile::flat::{flatten, self_is_estimated};
 use crate::profile::json::{ToJson, objects, write_array};
 use crate::profile::labels::groups;
 use crate::profile::outline::{Order, Outline};
-use crate::profile::{Kind, Measure, PathRow, Profile, RowId, Work};
+use crate::profile::{Kind, Measure, PathRow, Profile, RowId, TextOut, Work};
 use crate::sorting::{Sorting, combine_by_key};
 
 const SCRIPTS: [&str; 5] = [
@@ -82,7 +82,7 @@ struct TreeLine(i64, String, usize, f64, f64, f64, u8, f64, String);
 
 /// An array, since there may be a million of them.
 impl ToJson for TreeLine {
-    fn write(&self, out: &mut String) {
+    fn write(&self, out: &mut TextOut) {
         let TreeLine(parent, name, site, calls, total, own, estimates, imbalance, rate) = self;
         let cells: [&dyn ToJson; _] =
             [parent, name, site, calls, total, own, estimates, imbalance, rate];
@@ -90,11 +90,13 @@ impl ToJson for TreeLine {
     }
 }
 
-pub fn write(profile: &Profile, out: &mut String) {
-    let mut json = String::new();
-    data(profile).write(&mut json);
+pub fn write(profile: &Profile, out: &mut TextOut) {
+    let mut json = Vec::new();
+    let mut writer = TextOut::new(&mut json);
+    data(profile).write(&mut writer);
+    _ = writer.finish();
     // Without a `<`, no name can end the element or open a comment in it.
-    let data = json.replace('<', "\\u003c");
+    let data = String::from_utf8_lossy(&json).replace('<', "\\u003c");
     out.extend([include_str!("page.html"), "<style>\n", include_str!("page.css"), "</style>\n"]);
     out.extend(["<script type=\"application/json\" id=\"data\">", &data, "</script>\n"]);
     out.extend(["<script>\n\"use strict\";\n", &SCRIPTS.concat(), "</script>\n</html>\n"]);

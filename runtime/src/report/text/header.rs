@@ -2,7 +2,7 @@
 
 use super::page::Page;
 use crate::profile::flat::Line;
-use crate::profile::{Profile, RowId, Stop};
+use crate::profile::{ClockKind, Profile, RowId, Stop};
 use crate::report::cost;
 use crate::report::table::{Column, Style, Table, shorten};
 use crate::report::trace;
@@ -49,18 +49,29 @@ pub fn summary(profile: &Profile, lines: &[Line]) -> (Vec<String>, Vec<String>) 
         all => format!("{} × {threads}", plural(all.len(), "rank")),
     });
     parts.extend(run.device.clone());
+    if profile.ranks.iter().any(|rank| rank.clock == Some(ClockKind::System)) {
+        parts.push("system clock".into());
+    }
     parts.push(format!(
         "profiler's cost {}",
         if cost < 0.0005 { "under 0.1%".into() } else { format!("about {}", percent(cost)) }
     ));
 
-    let mut endings: Vec<(&String, usize)> =
-        profile.ranks.iter().flat_map(|rank| &rank.ending).map(|ending| (ending, 1)).collect();
-    combine_by_key(&mut endings, |&(ending, _)| ending, |first, _| first.1 += 1);
-    let who =
-        |ranks| if profile.ranks.len() > 1 { plural(ranks, "rank") + ": " } else { String::new() };
+    let ended =
+        profile.ranks.iter().filter_map(|rank| Some((rank.ending.as_ref()?, vec![rank.rank])));
+    let mut endings: Vec<(&String, Vec<u32>)> = ended.collect();
+    combine_by_key(
+        &mut endings,
+        |&(ending, _)| ending,
+        |first, later| first.1.append(&mut later.1),
+    );
+    // The rank that has crashed takes the others with it.
+    endings.order_by_key(|(_, ranks)| ranks.len());
+    let who = |ranks: &[u32]| {
+        if profile.ranks.len() > 1 { list_ranks(ranks) + ": " } else { String::new() }
+    };
     let mut warnings: Vec<String> =
-        endings.into_iter().map(|(ending, ranks)| who(ranks) + ending).collect();
+        endings.into_iter().map(|(ending, ranks)| who(&ranks) + ending).collect();
     if run.debug {
         warnings.push(
             "this is a debug build: build with --release for times that mean something".into(),
@@ -79,6 +90,11 @@ fn write_cost(page: &mut Page, cost: f64) {
             percent(cost)
         ),
     );
+    let beside = cost::share_beside_sites(page.profile);
+    if beside > cost / 4.0 {
+        let what = "steps, phases, snapshots, contexts and the first calls of paths";
+        page.line(Style::Plain, &format!("{} of the run went to {what}", percent(beside)));
+    }
     let costly = cost::costly_sites(page.profile, &page.lines);
     let columns = ["calls", "mean", "cost"].map(Column::Right);
     let mut table = Table::new(
@@ -111,8 +127,29 @@ fn write_cost(page: &mut Page, cost: f64) {
     page.gap();
 }
 
-fn place(stop: &Stop) -> (bool, RowId, &str) {
-    (!stop.panicked, stop.path, &stop.thread)
+fn list_ranks(ranks: &[u32]) -> String {
+    match ranks {
+        [one] => format!("rank {one}"),
+        [first, ..] if ranks.len() > 8 => format!("{} ranks from {first}", ranks.len()),
+        _ => format!("ranks {}", ranks.iter().map(u32::to_string).collect::<Vec<_>>().join(" ")),
+    }
+}
+
+/// In the order in which they are shown.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum State {
+    Crashed,
+    Panicked,
+    Open,
+}
+
+fn place(stop: &Stop) -> (State, RowId, &str) {
+    let state = match stop {
+        Stop { crashed: Some(true), .. } => State::Crashed,
+        Stop { panicked: true, .. } => State::Panicked,
+        _ => State::Open,
+    };
+    (state, stop.path, &stop.thread)
 }
 
 pub fn write_stops(page: &mut Page) {
@@ -130,15 +167,11 @@ pub fn write_stops(page: &mut Page) {
     }
     page.brief = false;
     for stops in places.iter().take(page.limit()) {
-        let (is_open, path, thread) = place(stops[0].1);
-        let mut ranks: Vec<String> = stops.iter().map(|(rank, _)| rank.to_string()).collect();
+        let (state, path, thread) = place(stops[0].1);
+        let mut ranks: Vec<u32> = stops.iter().map(|&(rank, _)| rank).collect();
         ranks.dedup();
-        let who = match (page.profile.ranks.len(), ranks.len()) {
-            (1, _) => String::new(),
-            (_, 1) => format!("rank {}, ", ranks[0]),
-            (_, ..=8) => format!("ranks {}, ", ranks.join(" ")),
-            (_, many) => format!("{many} ranks from {}, ", ranks[0]),
-        };
+        let who =
+            if page.profile.ranks.len() > 1 { list_ranks(&ranks) + ", " } else { String::new() };
         let several = if stops.len() > ranks.len() {
             format!(" ({} threads)", stops.len())
         } else {
@@ -146,8 +179,11 @@ pub fn write_stops(page: &mut Page) {
         };
         let longest =
             duration(stops.iter().map(|(_, stop)| stop.open_ns).max().unwrap_or(0) as f64);
-        let what =
-            if is_open { format!("still open, for {longest}") } else { "panicked".to_owned() };
+        let what = match state {
+            State::Crashed => format!("crashed, after {longest}"),
+            State::Panicked => "panicked".to_owned(),
+            State::Open => format!("still open, for {longest}"),
+        };
         page.line(Style::Warning, &format!("{who}{thread}{several}: {what}: {}", page.path(path)));
     }
     page.more(places.len());

@@ -1,5 +1,6 @@
 //! The cost of each public form, in nanoseconds. The argument picks a group.
 
+use probes::{print_added, stated_ns};
 use profiled::{comm, phase, profiled, region, start, work};
 use scenarios::{black_box, floor, memory_mib, print, time};
 use std::task::{Context, Waker};
@@ -15,7 +16,7 @@ macro_rules! costs {
             $($body)*
             black_box($call);
         }
-        print($name, time(BATCH, with) - time(BATCH, empty));
+        print_added($name, BATCH, 1, with, time(BATCH, empty));
     })*};
 }
 
@@ -42,7 +43,7 @@ fn regions() {
         "context" => { let _entered = profiled::context().enter(); }
         "comm::op" => { comm::op(black_box("send")).peer(call % 8).bytes(64).tag(1).stop(); }
     }
-    print("library crate", time(BATCH, |_| library::in_a_library()) - time(BATCH, empty));
+    print_added("library crate", BATCH, 1, |_| library::in_a_library(), time(BATCH, empty));
 
     #[profiled]
     async fn with() {}
@@ -50,11 +51,16 @@ fn regions() {
     fn poll(future: impl Future) {
         black_box(std::pin::pin!(future).poll(&mut Context::from_waker(Waker::noop())).is_ready());
     }
-    print("async fn", time(BATCH, |_| poll(with())) - time(BATCH, |_| poll(without())));
+    print_added("async fn", BATCH, 1, |_| poll(with()), time(BATCH, |_| poll(without())));
+    #[profiled]
+    async fn waits() {
+        std::future::pending::<()>().await;
+    }
+    let mut waiting = std::pin::pin!(waits());
+    print_added("async fn, a later poll", BATCH, 1, |_| poll(waiting.as_mut()), time(BATCH, empty));
 
     // No attribute sees this fork, so the worker has to guess its parent.
-    let on_a_worker = || time(BATCH, leaf) - time(BATCH, empty);
-    print("rayon worker", rayon::join(on_a_worker, || ()).0);
+    rayon::join(|| print_added("rayon worker", BATCH, 1, leaf, time(BATCH, empty)), || ());
 
     profiled::pause();
     print("paused", time(BATCH, leaf) - time(BATCH, empty));
@@ -86,19 +92,35 @@ fn paths(count: u64) {
     }
 }
 
-/// The paths run between the calls, as they would in a program.
+/// The paths run between the calls, as they would in a program: all of them, or only ten.
 fn control(count: u64) {
-    let after_work = |call: &dyn Fn()| {
-        let each = (0..3_000_000 / count).map(|_| {
-            paths(count);
-            let start = Instant::now();
+    let calls: [(&str, f64, &dyn Fn()); 2] =
+        [("step", 1.0, &profiled::step), ("phase", 2.0, &|| phase!("phase").stop())];
+    for (prefix, running) in [("", count), ("idle ", 10)] {
+        let rounds = (30_000_000 / running).min(100_000);
+        for (name, parts, call) in calls {
+            let timed = |call: &dyn Fn()| {
+                let each = (0..rounds).map(|_| {
+                    paths(running);
+                    let start = Instant::now();
+                    call();
+                    start.elapsed().as_nanos() as f64
+                });
+                each.sum::<f64>() / rounds as f64
+            };
             call();
-            start.elapsed().as_nanos() as f64
-        });
-        scenarios::median(each.collect())
-    };
-    print("step", after_work(&profiled::step));
-    print("phase", after_work(&|| phase!("phase").stop()) / 2.0);
+            print(&format!("{prefix}{name}"), (timed(call) - timed(&|| {})) / parts);
+            let stated = |call: &dyn Fn()| {
+                stated_ns(|| (0..rounds).for_each(|_| _ = (paths(running), call())))
+            };
+            if running > 10 || count == 10 {
+                print(
+                    &format!("{prefix}{name}, stated"),
+                    (stated(call) - stated(&|| {})) / parts / rounds as f64,
+                );
+            }
+        }
+    }
     print("reset", time(3, |_| profiled::reset()));
     paths(count);
     print("snapshot", time(1, |_| drop(profiled::snapshot())));
@@ -143,7 +165,7 @@ fn main() {
     let number = || arguments[1].parse().expect("a number");
     match arguments[0].as_str() {
         "regions" => regions(),
-        "leaf" => print("leaf", time(8_000, leaf) - time(8_000, empty)),
+        "leaf" => print_added("leaf", 6_000, 1, leaf, time(6_000, empty)),
         "shared" => shared_library(&arguments[1]),
         "control" => control(number()),
         "memory" => memory(),

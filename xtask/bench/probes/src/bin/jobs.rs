@@ -1,5 +1,6 @@
 //! What carrying the path into rayon's jobs costs. The argument picks the figures.
 
+use probes::print_added;
 use profiled::profiled;
 use rayon::prelude::*;
 use scenarios::{black_box, floor, median, print, time};
@@ -27,20 +28,29 @@ fn empty(call: u64) {
 }
 
 /// On one worker, so that rayon's own waking and stealing add no noise.
-fn job() -> f64 {
+fn job() {
     const JOBS: usize = 10_000;
     both!(() { (0..JOBS).into_par_iter().with_max_len(1).for_each(|item| _ = black_box(item)) });
-    (time(10, |_| seen()) - time(10, |_| plain())) / JOBS as f64
+    print_added("a job", 10, JOBS as u64, |_| seen(), time(10, |_| plain()));
 }
 
-fn join() -> f64 {
+fn join() {
     both!((count: u64) { (0..count).for_each(|item| _ = rayon::join(|| black_box(item), || black_box(item))) });
-    (time(1, |_| seen(100_000)) - time(1, |_| plain(100_000))) / 1e5
+    print_added(
+        "a `join`, with its two jobs",
+        1,
+        100_000,
+        |_| seen(100_000),
+        time(1, |_| plain(100_000)),
+    );
 }
 
 #[profiled]
-fn region_in_a_job() -> f64 {
-    rayon::join(|| time(200_000, leaf) - time(200_000, empty), || ()).0
+fn region_in_a_job() {
+    rayon::join(
+        || print_added("a hot region in a job", 200_000, 1, leaf, time(200_000, empty)),
+        || (),
+    );
 }
 
 /// The median ratio of the two builds of one loop, which run in turn.
@@ -79,10 +89,10 @@ fn main() {
         print("one thread", pool(1).install(axpy));
         return print("all cores", axpy());
     }
-    print("a job", pool(1).install(job));
-    print("a `join`, with its two jobs", pool(1).install(join));
-    print("a hot region in a job", region_in_a_job());
-    print("a hot region on the main thread", time(200_000, leaf) - time(200_000, empty));
+    pool(1).install(job);
+    pool(1).install(join);
+    region_in_a_job();
+    print_added("a hot region on the main thread", 200_000, 1, leaf, time(200_000, empty));
     for threads in [2, 128] {
         print(
             &format!("a hot region on each of {threads} threads"),

@@ -6,19 +6,17 @@ use scenarios::{floor, print, time};
 /// Prints the time through `MPI_*` less the time through `PMPI_*`, for each call.
 macro_rules! compare {
     ($name:literal, $calls:literal, $wrapped:tt / $direct:tt, |$functions:pat_param| $body:expr) => {{
-        let [wrapped, direct] = [0, 1].map(|which| {
-            // SAFETY: the arguments are valid, and each request is completed.
-            time(20_000, |_| unsafe {
-                if which == 0 {
-                    let $functions = $wrapped;
-                    $body;
-                } else {
-                    let $functions = $direct;
-                    $body;
-                }
-            })
-        });
-        print($name, (wrapped - direct) / f64::from($calls));
+        // SAFETY: the arguments are valid, and each request is completed.
+        let call = |is_wrapped: bool| unsafe {
+            if is_wrapped {
+                let $functions = $wrapped;
+                $body;
+            } else {
+                let $functions = $direct;
+                $body;
+            }
+        };
+        probes::print_added($name, 20_000, $calls, |_| call(true), time(20_000, |_| call(false)));
     }};
 }
 

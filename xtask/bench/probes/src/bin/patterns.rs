@@ -9,4 +9,5 @@ scenarios::patterns!(patterns, region, labelled);
 
 fn main() {
     scenarios::report(patterns(40_000_000, || {}));
+    scenarios::print("region, stated", probes::stated_ns(|| _ = patterns(30_000_000, || {})) / 3e7);
 }

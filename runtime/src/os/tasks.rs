@@ -1,0 +1,93 @@
+//! The process's threads, as Linux lists them in `/proc`. Nothing here allocates, so it is safe in a
+//! signal handler. Without `/proc`, no thread is found.
+
+use libc::{c_int, pid_t};
+use std::ffi::CStr;
+use std::io::Write;
+
+pub fn own_id() -> pid_t {
+    // SAFETY: the call has no arguments and cannot fail.
+    unsafe { libc::syscall(libc::SYS_gettid) as pid_t }
+}
+
+fn with_file<T>(path: &CStr, work: impl FnOnce(c_int) -> T) -> Option<T> {
+    // SAFETY: the path is a C string, and the descriptor is our own.
+    unsafe {
+        let file = libc::open(path.as_ptr(), libc::O_RDONLY | libc::O_CLOEXEC);
+        (file >= 0).then(|| (work(file), libc::close(file)).0)
+    }
+}
+
+fn each(mut visit: impl FnMut(pid_t)) {
+    const NAME_AT: usize = std::mem::offset_of!(libc::dirent64, d_name);
+    const LENGTH_AT: usize = std::mem::offset_of!(libc::dirent64, d_reclen);
+    let mut buffer = [0_u8; 256];
+    with_file(c"/proc/self/task", |directory| {
+        loop {
+            // SAFETY: the buffer has this length.
+            let read = unsafe {
+                libc::syscall(libc::SYS_getdents64, directory, buffer.as_mut_ptr(), buffer.len())
+            };
+            let Ok(read @ 1..) = usize::try_from(read) else { return };
+            let mut rest = &buffer[..read];
+            while rest.len() > NAME_AT {
+                let name = CStr::from_bytes_until_nul(&rest[NAME_AT..]).unwrap_or_default();
+                name.to_str().ok().and_then(|name| name.parse().ok()).map(&mut visit);
+                rest = &rest[u16::from_ne_bytes([rest[LENGTH_AT], rest[LENGTH_AT + 1]]).into()..];
+            }
+        }
+    });
+}
+
+/// The first word of one of a thread's files.
+fn first_word<'a>(thread: pid_t, file: &str, buffer: &'a mut [u8; 48]) -> Option<&'a str> {
+    let mut path = [0; 48];
+    write!(&mut path[..], "/proc/self/task/{thread}/{file}").ok()?;
+    // SAFETY: the buffer has this length.
+    let read = |file| unsafe { libc::read(file, buffer.as_mut_ptr().cast(), buffer.len()) };
+    let length = usize::try_from(with_file(CStr::from_bytes_until_nul(&path).ok()?, read)?).ok()?;
+    str::from_utf8(&buffer[..length]).ok()?.split_whitespace().next()
+}
+
+pub fn signal_all_others(signal: c_int) {
+    let (process, own) = (std::process::id(), own_id());
+    // SAFETY: it signals a thread of this process.
+    let send = |thread: pid_t| unsafe { libc::syscall(libc::SYS_tgkill, process, thread, signal) };
+    each(|thread| _ = (thread != own).then(|| send(thread)));
+}
+
+pub enum Activity {
+    /// Or it cannot be told.
+    Running,
+    /// For another thread, as at a lock.
+    Waiting,
+    InAnotherCall,
+}
+
+pub fn activity(thread: pid_t) -> Activity {
+    match first_word(thread, "syscall", &mut [0; _]).and_then(|number| number.parse().ok()) {
+        Some(libc::SYS_futex | libc::SYS_nanosleep | libc::SYS_clock_nanosleep) => {
+            Activity::Waiting
+        }
+        Some(_) => Activity::InAnotherCall,
+        None => Activity::Running,
+    }
+}
+
+/// Whether the main thread has ended, and every other thread has this name.
+pub fn are_all_named(name: &CStr) -> bool {
+    // The link goes with the main thread. Unlike opening a file, this takes no descriptor that the
+    // program may be counting on.
+    // SAFETY: the buffer has room for the one byte.
+    if unsafe { libc::readlink(c"/proc/self/exe".as_ptr(), [0].as_mut_ptr(), 1) } >= 0 {
+        return false;
+    }
+    let (mut has_named, mut has_other) = (false, false);
+    each(|thread| {
+        if !has_other && thread as u32 != std::process::id() {
+            let is_named = first_word(thread, "comm", &mut [0; _]) == name.to_str().ok();
+            (has_named, has_other) = (is_named, !is_named);
+        }
+    });
+    has_named
+}

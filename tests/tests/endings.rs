@@ -99,7 +99,7 @@ fn an_ignored_or_blocked_signal_stays_so() {
 }
 
 #[test]
-fn a_forked_child_dies_of_its_signal_and_writes_nothing() {
+fn a_forked_child_dies_of_its_signal_and_leaves_its_parents_report_alone() {
     let run = case("forks").run();
     assert_eq!((run.stdout.as_str(), run.stderr.matches("cases · ").count()), ("15 0\n", 1));
     run.rows().are(&[("leaf", 1)]);

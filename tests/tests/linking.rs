@@ -64,3 +64,68 @@ fn a_program_and_a_library_with_a_copy_each_do_not_overwrite_each_other() {
     run.says("run.2.csv").rows().are(&[("main", 1)]);
     end_to_end::Rows::parse(&run.read("run.2.csv")).are(&SOLVED);
 }
+
+#[test]
+fn a_c_programs_main_thread_may_leave_first() {
+    let source = "#include <pthread.h>\n#include <stdlib.h>\n#include <unistd.h>
+        unsigned library_solve(unsigned);
+        void last(void) { library_solve(1); }
+        void *work(void *unused) { usleep(20000); library_solve(1); return unused; }
+        int main(void) { pthread_t t; atexit(last); library_solve(1); pthread_create(&t, 0, work, 0); pthread_exit(0); }";
+    let (_directory, job) = c_program(source, Some(library("staticlib", "liblibrary.a")));
+    assert_eq!(job.run().rows().sum("library_solve", "calls"), 3.0);
+}
+
+#[cfg(feature = "python")]
+mod python {
+    use super::*;
+    use end_to_end::{Rows, Run};
+    use std::os::unix::process::ExitStatusExt;
+
+    fn host(what: &str, options: &str) -> Run {
+        let job = Job::new(std::env::var_os("PYTHON").unwrap_or("python3".into())).args(options);
+        let job = job
+            .arg(end_to_end::root().join("tests/samples/host.py"))
+            .env("PROFILED_OUTPUT", "run.csv");
+        job.arg(library("cdylib", "liblibrary.so")).arg(what).finish()
+    }
+
+    #[test]
+    fn a_library_reports_once_at_the_end_and_after_ctrl_c() {
+        for (what, signal) in [("return", None), ("ctrl-c", Some(libc::SIGINT)), ("caught", None)] {
+            let run = host(what, "");
+            assert_eq!(
+                (run.status.signal(), run.stderr.matches("(not profiled)").count()),
+                (signal, 1),
+                "{}",
+                run.stderr
+            );
+            assert_eq!(
+                run.rows()["library_solve"].number("calls"),
+                if what == "caught" { 2.0 } else { 1.0 }
+            );
+        }
+    }
+
+    #[test]
+    fn a_crash_leaves_a_profile_beside_pythons_own_traceback() {
+        let run = host("crash", "-X faulthandler");
+        assert_eq!(
+            run.says("Fatal Python error").says("crashed with SIGSEGV").status.signal(),
+            Some(libc::SIGSEGV)
+        );
+        run.rows().are(&SOLVED);
+    }
+
+    #[test]
+    fn a_pools_workers_save_or_are_missed_aloud() {
+        let run = host("pool", "").succeeded();
+        assert_eq!(
+            (run.says("call profiled::save()").files().len(), run.complaints().len()),
+            (1, 1)
+        );
+        let run = host("saving pool", "").succeeded();
+        let calls = |file: &String| Rows::parse(&run.read(file)).sum("library_solve", "calls");
+        assert_eq!((run.files().iter().map(calls).sum::<f64>(), run.complaints().len()), (9.0, 0));
+    }
+}

@@ -342,6 +342,23 @@ fn a_rank_that_fails_ends_the_job_as_it_would_have_and_leaves_its_data() {
 }
 
 #[test]
+fn the_report_names_the_rank_that_has_crashed_and_where() {
+    for mpi in BOTH {
+        let run = mpi.job(3, "crashes").finish();
+        assert!(!run.says("profiled: rank 1: main aborted in doomed").status.success());
+        let report = profiled(run.path(), ["report", "run.json"]).succeeded();
+        report.says("rank 1").says("main: crashed, after ");
+        if mpi == Mpi::Open {
+            // Its own handler still speaks. MPICH's launcher kills the other ranks with no warning.
+            run.says("Process received signal");
+            report
+                .says("rank 1: aborted\nranks 0 2: stopped by SIGTERM")
+                .says("rank 1, main: crashed");
+        }
+    }
+}
+
+#[test]
 fn a_killed_jobs_files_merge_and_say_where_each_rank_was() {
     for mpi in BOTH {
         let run = mpi.job(3, "hangs").interrupt(|launcher, _| {
@@ -353,7 +370,7 @@ fn a_killed_jobs_files_merge_and_say_where_each_rank_was() {
             profiled(run.path(), ["merge", "run.rank0.json", "run.rank1.json", "run.rank2.json"])
                 .succeeded();
         report
-            .says("3 ranks: stopped by SIGTERM")
+            .says("ranks 0 1 2: stopped by SIGTERM")
             .says("rank 1, main: still open")
             .says("ranks 0 2, main")
             .says("doomed > MPI_Barrier");

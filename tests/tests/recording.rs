@@ -123,8 +123,55 @@ fn limits_bound_the_tree_and_lose_nothing() {
 
     let run = case("many_paths").env("PROFILED_OUTPUT", "run.csv").run();
     let rows = run.rows();
-    assert!(rows.0.len() < 500_100 && run.stderr.lines().count() < 150, "{}", run.stderr);
+    assert!(rows.0.len() < 150_100 && run.stderr.lines().count() < 150, "{}", run.stderr);
     assert_eq!((rows.sum("outer", "calls"), rows.sum("inner", "calls")), (640_000.0, 640_000.0));
+}
+
+#[test]
+fn the_limit_on_paths_is_the_processs_and_what_runs_later_is_still_timed() {
+    let rows = case("scattered_paths").env("PROFILED_OUTPUT", "run.csv").run().rows();
+    assert!((100_000..161_000).contains(&rows.0.len()), "{}", rows.0.len());
+    for column in ["calls", "items"] {
+        assert_eq!(rows.sum("scattered_paths::", column), 80_000.0 * 30.0);
+    }
+    assert!(rows.sum("late", "self_s") >= 0.019);
+}
+
+#[test]
+fn a_full_timeline_of_equal_calls_keeps_half_of_them() {
+    let job = case("even_timeline").env("PROFILED_TIMING", "exact");
+    let json = job.env("PROFILED_OUTPUT", "run.json,run.trace.json").run().json("run.json");
+    let track = &json["ranks"][0]["timeline"]["tracks"][0];
+    let kept = track["spans"].as_array().unwrap().len() as u64;
+    assert!(kept >= 262_144 / 2, "{kept}");
+    assert_eq!(kept + track["left_out"].as_u64().unwrap(), 2_000_001);
+}
+
+#[test]
+fn the_stated_cost_has_the_steps_and_the_profile_names_its_clocks() {
+    let run = case("steps_often").run();
+    let rank = &run.says("went to steps").json("run.json")["ranks"][0];
+    assert!(rank["cost_ns"].as_u64().unwrap() > 200_000 * 10, "{rank}");
+    assert!(
+        ["counter", "system"].contains(&rank["clock"].as_str().unwrap())
+            && rank["tick_ns"].is_null()
+    );
+    assert_eq!(
+        case("hot").run().json("run.json")["ranks"][0]["tick_ns"].is_u64(),
+        cfg!(target_os = "linux")
+    );
+}
+
+#[test]
+fn a_panic_that_was_caught_is_not_named_as_the_ending() {
+    for name in ["caught_panic", "panics_and_goes_on"] {
+        let run = case(name).finish();
+        assert!(
+            run.stderr.contains("failing") && !run.stderr.contains(": panicked"),
+            "{}",
+            run.stderr
+        );
+    }
 }
 
 #[test]
@@ -186,10 +233,11 @@ fn reset_pause_and_snapshot_work_inside_regions() {
 }
 
 #[test]
-fn regions_in_destructors_and_after_the_report_do_no_harm() {
+fn regions_in_destructors_and_exit_handlers_are_counted() {
     let run = case("in_destructors").run();
     assert_eq!(run.stdout, "false\n");
     assert_eq!(run.rows()["short/leaf"].number("calls"), 3.0);
+    assert_eq!(run.rows()["leaf"].number("calls"), 2.0);
 }
 
 #[test]

@@ -27,7 +27,8 @@ const SUITES: [Suite; 15] = [
         test("--package end-to-end --features nvrtc --test devices kernel_compiles")
     }),
     ("python", &[Need::Python], || {
-        test("--package end-to-end --features python --test formats pandas")
+        test("--package end-to-end --features python --test formats pandas")?;
+        test("--package end-to-end --features python --test linking python::")
     }),
     ("browser", &[Need::Python, Need::Browser], || {
         test("--package end-to-end --features browser --test formats chromium")

@@ -3,6 +3,7 @@
 
 use std::ptr::{self, NonNull};
 use std::sync::atomic::AtomicPtr;
+#[cfg(unix)]
 use std::sync::atomic::Ordering::AcqRel;
 
 /// Every mapping is aligned at least this far.
@@ -44,20 +45,35 @@ pub fn map(bytes: usize) -> Option<NonNull<u8>> {
     NonNull::new(unsafe { System.alloc_zeroed(layout) })
 }
 
-#[cfg(not(unix))]
-unsafe fn unmap(start: NonNull<u8>, bytes: usize) {
-    use std::alloc::{GlobalAlloc, Layout, System};
-    // SAFETY: `map` has made the block with this layout.
-    unsafe { System.dealloc(start.as_ptr(), Layout::from_size_align_unchecked(bytes.max(1), PAGE)) }
+/// Whether the limits on the process, such as `ulimit -v`, leave it this much more. To try would
+/// take that room from the program's other threads for a moment.
+#[cfg(target_os = "linux")]
+pub fn has_room(bytes: usize) -> bool {
+    // Each limit comes with the column that it bounds.
+    [(libc::RLIMIT_AS, 0), (libc::RLIMIT_DATA, 5)].into_iter().all(|(resource, column)| {
+        let (mut limit, mut buffer) =
+            (libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 }, [0; 80]);
+        // SAFETY: the calls only ask.
+        let page =
+            unsafe { (libc::getrlimit(resource, &mut limit), libc::sysconf(libc::_SC_PAGESIZE)).1 };
+        let mut used = || {
+            let pages = super::tasks::read(c"/proc/thread-self/statm", &mut buffer)?
+                .split(' ')
+                .nth(column)?;
+            Some(pages.parse::<libc::rlim_t>().ok()? * page as libc::rlim_t)
+        };
+        limit.rlim_cur == libc::RLIM_INFINITY
+            || used().is_none_or(|used| used + bytes as libc::rlim_t <= limit.rlim_cur)
+    })
 }
 
-/// Whether the limits on the process, such as `ulimit -v`, leave it this much more.
-pub fn has_room(bytes: usize) -> bool {
-    // SAFETY: the pages have just been mapped.
-    map(bytes).inspect(|&start| unsafe { unmap(start, bytes) }).is_some()
+#[cfg(not(target_os = "linux"))]
+pub fn has_room(_bytes: usize) -> bool {
+    true
 }
 
 /// Address space that is set aside, so that there is some left when the program has used all.
+#[cfg_attr(not(unix), allow(dead_code))]
 pub struct Reserve(AtomicPtr<u8>);
 
 impl Reserve {
@@ -69,10 +85,12 @@ impl Reserve {
 
     /// It is called once.
     pub fn set_aside(&self) {
+        #[cfg(unix)]
         map(Self::BYTES).inspect(|start| _ = self.0.swap(start.as_ptr(), AcqRel));
     }
 
     pub fn release(&self) {
+        #[cfg(unix)]
         if let Some(start) = NonNull::new(self.0.swap(ptr::null_mut(), AcqRel)) {
             // SAFETY: the pages come from `set_aside`, and the swap gives them to one thread.
             unsafe { unmap(start, Self::BYTES) };

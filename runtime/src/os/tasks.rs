@@ -43,10 +43,15 @@ fn each(mut visit: impl FnMut(pid_t)) {
 fn first_word<'a>(thread: pid_t, file: &str, buffer: &'a mut [u8; 48]) -> Option<&'a str> {
     let mut path = [0; 48];
     write!(&mut path[..], "/proc/self/task/{thread}/{file}").ok()?;
+    read(CStr::from_bytes_until_nul(&path).ok()?, buffer)?.split_whitespace().next()
+}
+
+/// As much of a file as fits.
+pub(super) fn read<'a>(path: &CStr, buffer: &'a mut [u8]) -> Option<&'a str> {
     // SAFETY: the buffer has this length.
     let read = |file| unsafe { libc::read(file, buffer.as_mut_ptr().cast(), buffer.len()) };
-    let length = usize::try_from(with_file(CStr::from_bytes_until_nul(&path).ok()?, read)?).ok()?;
-    str::from_utf8(&buffer[..length]).ok()?.split_whitespace().next()
+    let length = usize::try_from(with_file(path, read)?).ok()?;
+    str::from_utf8(&buffer[..length]).ok()
 }
 
 pub fn signal_all_others(signal: c_int) {

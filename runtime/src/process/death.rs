@@ -12,7 +12,6 @@ use crate::os::signal::{self, Action, Delivery};
 #[cfg(target_os = "linux")]
 use crate::os::tasks::{self, Activity};
 use crate::os::{signal_mask, thread};
-use crate::readout::History;
 use libc::SIGALRM;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
@@ -40,11 +39,7 @@ pub fn seal(cause: Cause, handler: Action) {
     unsafe { handler.set(SIGALRM) };
     stop_the_others();
     last_words::say(cause);
-    if cause.is_crash && PROCESS.history.is_held_here() {
-        // SAFETY: this thread never goes on, and any that waits for the lock is stopped.
-        unsafe { PROCESS.history.replace_if_held(|| History::after_a_loss(&PROCESS.recorder)) };
-    }
-    if cause.is_crash && PROCESS.writer.is_held_here() || !PROCESS.helper.is_there() {
+    if (cause.is_crash && PROCESS.writer.is_held_by(cause.thread)) || !PROCESS.helper.is_there() {
         PROCESS.fate.end();
     }
     PROCESS.helper.bell.ring();
@@ -84,7 +79,7 @@ pub fn stand_still(delivery: Option<Delivery>, has_crashed: bool) -> Outcome {
             let waited = cause.at.elapsed();
             if fate.is_over.load(SeqCst)
                 || waited > DEADLINE
-                || fate.thaws.load(SeqCst) > MOST_THAWS
+                || (cause.is_crash && fate.thaws.load(SeqCst) > MOST_THAWS)
             {
                 if cause.thread == own {
                     return Outcome::Die;
@@ -93,11 +88,11 @@ pub fn stand_still(delivery: Option<Delivery>, has_crashed: bool) -> Outcome {
                 std::thread::sleep(Duration::from_millis(500));
                 signal::die_of(cause.signal);
             }
-            if !has_crashed && PROCESS.writer.is_held_here() {
+            if !has_crashed && PROCESS.writer.is_held_by(own) {
                 return go_on_for(LOOK);
             }
-            if !has_crashed && PROCESS.history.is_held_here() {
-                return go_on_for(THAW);
+            if !has_crashed && PROCESS.history.is_held_by(own) {
+                return go_on_for(4 * THAW);
             }
             // A thread that was asleep holds no such lock, and would find its sleep cut short.
             let is_asleep = delivery.is_some_and(Delivery::has_cut_a_call_short);

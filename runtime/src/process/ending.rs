@@ -8,11 +8,9 @@ use crate::profile::Profile;
 use crate::readout::{History, Panics, Scene};
 use crate::region::unrecorded;
 use std::path::Path;
-use std::time::UNIX_EPOCH;
+use std::time::{Duration, UNIX_EPOCH};
 
-/// About what a report takes for each path and for each node, with room to spare.
-const BYTES_A_PATH: usize = 1500;
-const BYTES_A_NODE: usize = 200;
+const HISTORY_PATIENCE: Duration = Duration::from_millis(700);
 /// What Rust's runtime exits with after a panic.
 const PANIC_STATUS: i32 = 101;
 
@@ -75,9 +73,8 @@ pub(super) fn attempt_profile(_: &mut Writer, occasion: Occasion) -> Option<Prof
     }
     // A program that goes on needs its memory, and an attempt that fails would keep what it took.
     let may_fail = occasion.is_last() && Rescue::IS_POSSIBLE && PROCESS.takes_signals();
-    let has_room = may_fail
-        || pages::has_room(BYTES_A_PATH * room.paths() + BYTES_A_NODE * room.nodes() + pages::PAGE);
-    PROCESS.with_history(|history| {
+    let has_room = may_fail || pages::has_room(room.bytes_for_a_report());
+    let attempt = |history: &History| {
         settle_devices(occasion);
         let profile =
             has_room.then(|| PROCESS.rescue.attempt(|| describe(history, occasion))).flatten();
@@ -87,7 +84,17 @@ pub(super) fn attempt_profile(_: &mut Writer, occasion: Occasion) -> Option<Prof
             );
         }
         profile
-    })?
+    };
+    let Occasion::Death { crashed: Some(thread), .. } = occasion else {
+        return PROCESS.with_history(|history| attempt(history))?;
+    };
+    // The history may be held by the thread that has crashed, or by one that waits for that thread.
+    let patience =
+        if PROCESS.history.is_held_by(thread) { Duration::ZERO } else { HISTORY_PATIENCE };
+    let lost = History::after_a_loss(&PROCESS.recorder);
+    unrecorded(|| {
+        PROCESS.history.with_patience(patience, |history| attempt(history.unwrap_or(&lost)))
+    })
 }
 
 fn settle_devices(occasion: Occasion) {

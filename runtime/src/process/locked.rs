@@ -6,6 +6,7 @@ use std::cell::UnsafeCell;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 pub struct Locked<T> {
     mutex: UnsafeCell<Mutex<T>>,
@@ -34,23 +35,32 @@ impl<T> Locked<T> {
         result
     }
 
-    #[cfg(unix)]
-    pub fn is_held_here(&self) -> bool {
-        self.holder.load(Relaxed) == thread::id()
+    /// Does `work` once the lock is free, or gives it `None` after `patience`.
+    pub fn with_patience<R>(&self, patience: Duration, work: impl FnOnce(Option<&T>) -> R) -> R {
+        let began = Instant::now();
+        loop {
+            match self.mutex().try_lock() {
+                Ok(value) => return work(Some(&value)),
+                Err(_) if began.elapsed() >= patience => return work(None),
+                Err(_) => std::thread::sleep(Duration::from_micros(200)),
+            }
+        }
     }
 
-    /// Gives up a value that may be half changed. Returns whether it was held.
+    pub fn is_held_by(&self, thread: usize) -> bool {
+        self.holder.load(Relaxed) == thread
+    }
+
+    /// Gives up a value that may be half changed.
     ///
     /// # Safety
     /// No thread that holds the lock or waits for it will ever go on.
     #[cfg(unix)]
-    pub unsafe fn replace_if_held(&self, fresh: impl FnOnce() -> T) -> bool {
-        let is_held = matches!(self.mutex().try_lock(), Err(std::sync::TryLockError::WouldBlock));
-        if is_held {
+    pub unsafe fn replace_if_held(&self, fresh: impl FnOnce() -> T) {
+        if matches!(self.mutex().try_lock(), Err(std::sync::TryLockError::WouldBlock)) {
             // SAFETY: the caller's promise. The old value is not dropped.
             unsafe { self.mutex.get().write(Mutex::new(fresh())) };
             self.holder.store(0, Relaxed);
         }
-        is_held
     }
 }

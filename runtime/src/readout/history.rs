@@ -31,6 +31,7 @@ pub struct History {
     is_incomplete: bool,
     /// The time that the program has spent in steps, phases and its other calls of the profiler.
     spent: Cycles,
+    spent_until: Cycles,
     /// Each lane's chores at the latest reset.
     earlier_chores: Vec<u64>,
 }
@@ -49,12 +50,12 @@ impl History {
             meta: BTreeMap::new(),
             is_incomplete: false,
             spent: 0,
+            spent_until: 0,
             earlier_chores: Vec::new(),
         }
     }
 
     /// In place of one that a crash has left half changed.
-    #[cfg(unix)]
     pub fn after_a_loss(recorder: &'static Recorder) -> Self {
         History { is_incomplete: true, ..History::new(recorder) }
     }
@@ -92,8 +93,11 @@ impl History {
     /// A call of the profiler that began at `began` is about to return to the program.
     #[inline]
     pub fn count_as_cost(&mut self, began: Cycles) {
-        let clock = &self.recorder.clock;
-        self.spent += clock.now().saturating_sub(began.max(clock.reset_at()));
+        // Threads may have waited for each other, and each moment counts once.
+        let (clock, counted_until) = (&self.recorder.clock, self.spent_until);
+        self.spent_until = clock.now();
+        self.spent +=
+            self.spent_until.saturating_sub(began.max(counted_until).max(clock.reset_at()));
     }
 
     /// Threads do their chores side by side, so the busiest counts.
@@ -189,7 +193,7 @@ impl History {
         let warnings = [
             (
                 self.is_incomplete,
-                "the crash came inside the profiler, so steps, phases and any reset are lost",
+                "the crash has cut a step, a phase or a snapshot short, so the profile lacks the steps, the phases and any reset",
             ),
             (recorder.room.is_short_of_memory(), "memory ran short, so later paths were folded"),
             (

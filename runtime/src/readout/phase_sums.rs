@@ -5,6 +5,7 @@ use super::ledger::{Entry, Ledger};
 use super::reading::{Amounts, Calls, Difference, Live, Reading};
 use super::rows::Rows;
 use crate::profile::{Fold, Join, Key, Spread, Stats, Sum};
+use crate::region::Lane;
 use crate::site::Scope;
 use crate::sorting::Sorting;
 use crate::tree::{Node, Role};
@@ -111,11 +112,15 @@ impl PhaseSums {
         }
     }
 
-    pub fn ledger(&self, lane: usize) -> Ledger {
-        let of_lane = || self.by_node.values().filter(|own| own.lane == lane && !self.is_by_site());
+    pub fn ledger(&self, number: usize, lane: &Lane) -> Ledger {
+        let of_lane =
+            || self.by_node.values().filter(|own| own.lane == number && !self.is_by_site());
         let mut above: FxHashMap<Address, &'static Node> = FxHashMap::default();
-        for own in of_lane() {
-            for node in own.node.chain().skip(1) {
+        // A call that has moved may be counted where it began.
+        for first in
+            of_lane().flat_map(|own| [own.node.parent, lane.moves.began_in(own.node)]).flatten()
+        {
+            for node in first.chain() {
                 let is_known = self.by_node.contains_key(&address(node));
                 if is_known || above.insert(address(node), node).is_some() {
                     break;

@@ -62,7 +62,7 @@ impl OnePhase {
             *rows_left = rows_left.saturating_sub(sums.paths());
             rows.has_folded_a_phase |= sums.is_by_site();
             collect(rows, &|number, lane| {
-                let mut ledger = sums.ledger(number);
+                let mut ledger = sums.ledger(number, lane);
                 (self.guards > 0).then(|| ledger.add_unbooked(lane));
                 ledger
             });

@@ -3,11 +3,14 @@
 use super::model::{Kind, Step, Sums, Thread, Trail};
 use super::puppet::{Order, Puppet};
 use super::rig::{Rig, leak, on_rig, site};
+use crate::profile::{Profile, Tree};
 use crate::region::TaskRegion;
+use crate::report::Names;
 use crate::site::{Scope, Site};
 use crate::timing::TRIAL_CALLS;
 use crate::tree::Node;
 use fastrand::Rng;
+use std::collections::BTreeMap;
 
 #[derive(Clone, Copy, Default)]
 struct Features {
@@ -220,17 +223,57 @@ impl Program {
     }
 }
 
+/// Steps and phases read only the nodes that have noted a change, so a change with no note shows here.
+fn compare_parts_with_the_whole(profile: &Profile, features: Features, seed: u64) {
+    let names = Names::new(profile);
+    let figures = |tree: &Tree| -> BTreeMap<_, _> {
+        let rows = tree
+            .iter()
+            .enumerate()
+            .filter(|(_, row)| row.key.parent.is_some() && row.stats.calls > 0);
+        rows.map(|(id, row)| (names.path(tree, id), (row.stats.calls, row.stats.total_ns)))
+            .collect()
+    };
+    assert_eq!(figures(&profile.phases[0].paths), figures(&profile.paths), "seed {seed}");
+    let tops = profile.paths.iter().enumerate().filter(|(_, row)| {
+        row.key.parent.is_some_and(|top| profile.paths[top].key.parent.is_none())
+    });
+    for (id, row) in tops.filter(|_| !features.hot_paths) {
+        let in_steps: u128 =
+            profile.steps.buckets.iter().map(|bucket| bucket.entry(id).total_ns).sum();
+        assert_eq!(
+            in_steps,
+            row.stats.total_ns,
+            "seed {seed}: {:?}",
+            names.path(&profile.paths, id)
+        );
+    }
+}
+
 fn run(features: Features, seeds: u64) -> Seen {
     let mut seen = Seen::default();
     for seed in 0..seeds {
         on_rig(|rig| {
             let mut program = Program::new(rig, features, seed);
+            let whole = rig.history().begin_phase("whole");
             for id in 0..400 {
                 program.act(id);
+                match program.random.u8(..6) {
+                    0 => rig.history().step(),
+                    1 => {
+                        let short = rig.history().begin_phase("short");
+                        rig.history().end_phase(short);
+                    }
+                    _ => {}
+                }
                 if id % 20 == 19 {
                     program.compare(&mut seen, seed);
                 }
             }
+            rig.history().set_paused(false);
+            rig.history().end_phase(whole);
+            rig.history().step();
+            compare_parts_with_the_whole(&rig.profile(), features, seed);
             program.actors.into_iter().for_each(|actor| actor.puppet.end());
         });
     }

@@ -138,11 +138,7 @@ impl OwnTimer {
 
     #[inline(never)]
     fn look(&self, node: &'static OwnNode, is_due: bool) -> Option<Mode> {
-        let path = self.paths.get(node).or_else(|| {
-            node.set_shortcut(Self::first_shortcut(false));
-            let path = FrequentPath::new(self.clock, self.clock.machine.tick_ns()?, node);
-            Some(self.paths.get_or_make(node, || RefCell::new(path)))
-        });
+        let path = self.paths.get(node).or_else(|| self.begin_to_follow(node));
         let mut path = path?.try_borrow_mut().ok()?;
         path.sample_next_call().or_else(|| {
             path.look(self.clock, node, is_due);
@@ -150,6 +146,17 @@ impl OwnTimer {
             path.is_hot().then(|| node.put_first(self.arena));
             path.sample_next_call().or(Some(Mode::Counter))
         })
+    }
+
+    /// It is apart so that the stack that it takes is free again before the look.
+    #[inline(never)]
+    fn begin_to_follow(&self, node: &OwnNode) -> Option<&'static RefCell<FrequentPath>> {
+        node.set_shortcut(Self::first_shortcut(false));
+        let tick_ns = self.clock.machine.tick_ns()?;
+        Some(
+            self.paths
+                .get_or_make(node, || RefCell::new(FrequentPath::new(self.clock, tick_ns, node))),
+        )
     }
 
     /// Only the first call after a tick asks.

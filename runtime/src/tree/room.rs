@@ -60,12 +60,10 @@ impl Room {
         self.nodes.fetch_add(1, Relaxed);
     }
 
-    pub fn nodes(&self) -> usize {
-        self.nodes.load(Relaxed) as usize
-    }
-
-    pub fn paths(&self) -> usize {
-        (self.paths.load(Relaxed) + self.spare_nodes.load(Relaxed)) as usize
+    /// About what it takes to make a report of the trees as they are.
+    pub fn bytes_for_a_report(&self) -> usize {
+        let paths = self.paths.load(Relaxed) + self.spare_nodes.load(Relaxed);
+        (1 << 20) + 1_000 * paths as usize + 100 * self.nodes.load(Relaxed) as usize
     }
 
     pub fn is_short_of_memory(&self) -> bool {
@@ -102,12 +100,14 @@ impl Room {
         is_left && self.spare_nodes.fetch_add(1, Relaxed) < SPARE_NODES
     }
 
-    /// Pages for an arena. The trees stop growing while the program still has some left.
+    /// Pages for an arena. The trees stop growing while there are some left for the program, and
+    /// enough for the report.
     pub(super) fn map(&self, bytes: usize) -> Option<*mut u8> {
-        if !pages::has_room(bytes + Reserve::BYTES) {
+        if !pages::has_room(bytes + self.bytes_for_a_report().max(Reserve::BYTES)) {
             self.is_short_of_memory.store(true, Relaxed);
         }
         let from_the_reserve = || {
+            self.is_short_of_memory.store(true, Relaxed);
             self.reserve.release();
             pages::map(bytes)
         };

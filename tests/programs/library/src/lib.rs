@@ -15,3 +15,8 @@ fn residual(cell: u32) -> u32 {
 
 #[profiled]
 pub fn library_never_runs() {}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn library_save() {
+    profiled::save();
+}

@@ -92,12 +92,13 @@ fn run(case: &str, world: &SimpleCommunicator) {
                 world.all_reduce_into(&1, &mut 0, SystemOperation::sum());
             }
         }
-        "panics" | "aborts" | "hangs" => {
+        "panics" | "crashes" | "aborts" | "hangs" => {
             region!("doomed");
             world.barrier();
             match (case, rank) {
                 ("panics", 1) => panic!("on purpose"),
                 ("panics", _) => {}
+                ("crashes", 1) => std::process::abort(),
                 ("aborts", 1) => world.abort(9),
                 (_, 1) => sleep(Duration::from_secs(60)),
                 _ => {

@@ -8,10 +8,10 @@ static CAUGHT: AtomicBool = AtomicBool::new(false);
 static EARLIER_HANDLER: AtomicUsize = AtomicUsize::new(0);
 
 #[profiled]
-fn leaf() {}
+pub fn leaf() {}
 
 #[profiled]
-fn inside(end: fn()) {
+pub fn inside(end: fn()) {
     leaf();
     region!("deepest");
     end();
@@ -50,7 +50,7 @@ fn checkpoint_when_told() {
     std::process::exit(5);
 }
 
-fn fork(child: fn()) -> c_int {
+pub fn fork(child: fn()) -> c_int {
     // SAFETY: the child runs test code and exits.
     match unsafe { libc::fork() } {
         0 => {
@@ -61,7 +61,7 @@ fn fork(child: fn()) -> c_int {
     }
 }
 
-fn wait_for(child: c_int) -> c_int {
+pub fn wait_for(child: c_int) -> c_int {
     let mut status = 0;
     // SAFETY: it only writes `status`.
     unsafe { libc::waitpid(child, &mut status, 0) };

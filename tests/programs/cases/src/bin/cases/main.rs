@@ -1,6 +1,7 @@
 //! Small programs for the tests to run; the argument picks one.
 
 mod endings;
+mod hosts;
 mod recording;
 mod threads;
 
@@ -21,6 +22,7 @@ pub(crate) use cases;
 
 fn main() {
     let name = std::env::args().nth(1).expect("the name of a case");
-    let mut all = [recording::CASES, threads::CASES, endings::CASES].into_iter().flatten();
+    let mut all =
+        [recording::CASES, threads::CASES, endings::CASES, hosts::CASES].into_iter().flatten();
     all.find(|(known, _)| *known == name).expect("a known case").1();
 }

@@ -81,6 +81,36 @@ cases! {
         }
     }
 
+    fn scattered_paths() {
+        #[profiled(items = 1)]
+        fn left(depth: u32, route: u64) {
+            (depth > 0).then(|| [left, right][route as usize & 1](depth - 1, route >> 1));
+        }
+        #[profiled(items = 1)]
+        fn right(depth: u32, route: u64) {
+            (depth > 0).then(|| [left, right][route as usize & 1](depth - 1, route >> 1));
+        }
+        let routes = |thread: u64| (0..10_000_u64).map(move |call| (8 * call + thread).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 20);
+        let threads = [0, 1, 2, 3, 4, 5, 6, 7].map(|thread| std::thread::spawn(move || routes(thread).for_each(|route| left(29, route))));
+        threads.into_iter().for_each(|thread| thread.join().unwrap());
+        region!("late");
+        sleep(20);
+    }
+
+    fn even_timeline() {
+        (0..2_000_000).for_each(|_| leaf());
+        region!("end");
+    }
+
+    fn panics_and_goes_on() {
+        caught_panic();
+        std::process::exit(3);
+    }
+
+    fn steps_often() {
+        (0..200_000).for_each(|_| profiled::step());
+    }
+
     fn hot() {
         region!("all");
         (0..3_000_000).for_each(|_| leaf());
@@ -225,12 +255,12 @@ cases! {
             }
         }
         thread_local!(static NOISY: Noisy = const { Noisy });
-        extern "C" fn after_the_report() {
+        extern "C" fn set_before_any_region() {
             leaf();
             println!("{}", profiled::snapshot().is_empty());
         }
         // SAFETY: the handler does not unwind.
-        unsafe { libc::atexit(after_the_report) };
+        unsafe { libc::atexit(set_before_any_region) };
         NOISY.with(|_| {});
         for enters_first in [false, true] {
             let thread = std::thread::Builder::new().name("short".into());

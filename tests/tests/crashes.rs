@@ -171,7 +171,9 @@ fn a_hosts_handler_that_lets_the_program_die_speaks_first() {
     );
     assert_eq!((run.status.signal(), run.files().len()), (Some(SIGSEGV), 2));
 
+    assert!(case("handles_a_raised_abort").run().complaints().is_empty());
     let run = case("handler_of_abort_returns").finish();
+    run.says("main aborted in inside > deepest");
     assert_eq!(
         (run.status.signal(), run.rows()["inside/deepest"].number("calls")),
         (Some(SIGABRT), 1.0)

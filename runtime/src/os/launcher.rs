@@ -18,17 +18,18 @@ const VARIABLES: [(&str, &str); 7] = [
     ("PMIX_RANK", "PMIX_SIZE"),
 ];
 
-/// What the launcher says, if there is one.
-pub fn from_environment() -> Option<RankInJob> {
+/// What the launcher says. Without one, the job has one rank.
+pub fn from_environment() -> RankInJob {
     let number = |name| std::env::var(name).ok()?.trim().parse().ok();
     // Slurm gives a batch script the variables of task 0, though it has started no tasks.
     let is_batch_script =
         std::env::var_os("SLURM_JOB_ID").is_some() && std::env::var_os("SLURM_STEP_ID").is_none();
     let mut known =
         VARIABLES.into_iter().filter(|(rank, _)| !(is_batch_script && rank.starts_with("SLURM")));
-    known.find_map(|(rank, size)| {
+    let place = known.find_map(|(rank, size)| {
         Some(RankInJob { index: number(rank)?, size: number(size).unwrap_or(0) })
-    })
+    });
+    place.unwrap_or(RankInJob { index: 0, size: 1 })
 }
 
 #[cfg(unix)]

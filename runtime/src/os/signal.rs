@@ -160,6 +160,20 @@ impl Delivery {
         self.registers().is_some_and(|(tip, _)| tip.abs_diff(address) <= super::pages::PAGE)
     }
 
+    /// Whether `abort` has raised the signal. It ends the program if the handler returns, where a
+    /// plain `raise` would not. Only its return address on the stack tells them apart.
+    pub fn is_inside_abort(self) -> bool {
+        const WORDS_OF_RAISE: usize = 32;
+        const BYTES_OF_ABORT: usize = 512;
+        let abort = libc::abort as *const () as usize;
+        self.registers().is_some_and(|(tip, _)| {
+            // SAFETY: the frames of `raise` and of its callers take more than this.
+            let word =
+                |at| unsafe { ptr::with_exposed_provenance::<usize>(tip).add(at).read_volatile() };
+            (0..WORDS_OF_RAISE).any(|at| (abort + 1..abort + BYTES_OF_ABORT).contains(&word(at)))
+        })
+    }
+
     /// Whether the thread was asleep in a call, which will fail if the handler returns.
     pub fn has_cut_a_call_short(self) -> bool {
         self.registers().is_some_and(|(_, result)| result == -i64::from(libc::EINTR))
@@ -174,6 +188,10 @@ impl Delivery {
     /// The thread gets the signal again as the handler returns. So a core dump shows the program's
     /// own registers and the first cause, and nothing of ours.
     pub fn repeat(self, signal: c_int) {
+        if self.is_from_the_kernel() && [libc::SIGSEGV, libc::SIGILL].contains(&signal) {
+            // The instruction runs again, and the system logs its fault as usual.
+            return;
+        }
         self.unblock_afterwards(signal);
         // SAFETY: the calls only read the info, and the signal is blocked until the handler returns.
         unsafe {

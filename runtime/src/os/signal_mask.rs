@@ -51,7 +51,7 @@ pub fn unblock(signal: c_int) {
     };
 }
 
-pub fn is_pending(signal: c_int) -> bool {
+fn is_pending(signal: c_int) -> bool {
     // SAFETY: the set is valid.
     unsafe { libc::sigismember(&set_of(|set| libc::sigpending(set)), signal) == 1 }
 }

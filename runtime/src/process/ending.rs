@@ -53,7 +53,7 @@ impl Occasion {
         };
         let crashed = if let Occasion::Death { crashed, .. } = self { crashed } else { None };
         let has_returned = matches!(self, Occasion::Exit | Occasion::LikelyExit);
-        Scene { rank: PROCESS.rank().unwrap_or_default().index, has_returned, crashed, panics }
+        Scene { rank: PROCESS.place().index, has_returned, crashed, panics }
     }
 }
 
@@ -111,7 +111,7 @@ fn settle_devices(occasion: Occasion) {
 
 /// The recorder's figures, with the facts about this process.
 fn describe(history: &History, occasion: Occasion) -> Profile {
-    let (recorder, rank) = (&PROCESS.recorder, PROCESS.rank().unwrap_or_default());
+    let (recorder, rank) = (&PROCESS.recorder, PROCESS.place());
     if occasion.is_last() && !PROCESS.family.is_child() {
         recorder.devices.explain_if_unused();
     }

@@ -109,7 +109,6 @@ fn write(occasion: Occasion) {
     PROCESS.helper.is_writing.store(false, SeqCst);
     #[cfg(unix)]
     crate::os::signal_mask::block_all();
-    PROCESS.helper.saves.fetch_add(1, SeqCst);
 }
 
 /// `answered` has a bit for each signal that the program has survived.
@@ -130,8 +129,7 @@ fn answer_signals(answered: &mut u32) {
         crate::os::signal::die_of(cause.signal);
     }
     // A program may use the other signals all the time, so each of those gets one save.
-    let asks_to_stop =
-        |at: &usize| [libc::SIGTERM, libc::SIGINT, libc::SIGABRT].contains(&SIGNALS[*at].number);
+    let asks_to_stop = |at: &usize| [libc::SIGTERM, libc::SIGINT].contains(&SIGNALS[*at].number);
     let always: u32 = (0..SIGNALS.len()).filter(asks_to_stop).map(|at| 1 << at).sum();
     let passed_on = fate.passed_on.swap(0, SeqCst);
     if passed_on & (always | !*answered) != 0 {

@@ -15,7 +15,7 @@ use libc::{
 };
 use libc::{c_int, c_void, siginfo_t};
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 fn ours() -> Action {
     Action { handler: on_signal as Handler as usize, flags: SA_SIGINFO | SA_RESTART | SA_ONSTACK }
@@ -93,14 +93,23 @@ extern "C" fn on_signal(number: c_int, info: *mut siginfo_t, context: *mut c_voi
     let call_earlier = || unsafe { earlier.get().call(number, info, context) };
     // Rust's handler aborts at an overflow, and its small stack has no room for a second signal.
     let is_doomed = is_overflow && earlier.is_built_in.load(SeqCst);
+    let is_aborting =
+        number == SIGABRT && is_crash && delivery.is_some_and(Delivery::is_inside_abort);
     let is_dying = PROCESS.fate.is_sealed.load(SeqCst);
     if earlier.get().is_handler() && !is_doomed {
         call_earlier();
-        return signal::keeping_errno(|| follow_earlier_handler(at, is_crash));
+        signal::keeping_errno(|| follow_earlier_handler(at));
+        if !is_aborting {
+            return;
+        }
     }
     signal::keeping_errno(|| {
         // The first process of a container does not die of a signal that is sent.
-        if !is_dying && !is_fault && (!is_direct || std::process::id() == 1 && !is_crash) {
+        if !is_dying
+            && !is_fault
+            && !is_aborting
+            && (!is_direct || std::process::id() == 1 && !is_crash)
+        {
             return pass_on(at);
         }
         let words = match number {
@@ -136,7 +145,7 @@ extern "C" fn on_signal(number: c_int, info: *mut siginfo_t, context: *mut c_voi
 
 /// A handler gives up by restoring the default action, after which the fault or its own `raise`
 /// brings the signal again. We take the default's place for that.
-fn follow_earlier_handler(at: usize, is_crash: bool) {
+fn follow_earlier_handler(at: usize) {
     let (number, earlier) = (SIGNALS[at].number, &PROCESS.fate.earlier[at]);
     let now = Action::of(number);
     if now.handler == SIG_DFL || (now.handler == ours().handler && earlier.get().has(SA_RESETHAND))
@@ -144,17 +153,6 @@ fn follow_earlier_handler(at: usize, is_crash: bool) {
         earlier.set(Action::DEFAULT);
         // SAFETY: our handler is async-signal-safe.
         unsafe { ours().set(number) };
-    }
-    if number == SIGABRT && is_crash && !signal_mask::is_pending(SIGABRT) {
-        // If `abort` has raised it, the program dies as this returns, and we do not hear of that.
-        let (saves, began) = (PROCESS.helper.saves.load(SeqCst), Instant::now());
-        pass_on(at);
-        while PROCESS.helper.is_there()
-            && PROCESS.helper.saves.load(SeqCst) == saves
-            && began.elapsed().as_secs() < 2
-        {
-            std::thread::sleep(Duration::from_millis(1));
-        }
     }
 }
 

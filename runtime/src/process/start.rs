@@ -1,7 +1,7 @@
 //! Starts the profiler, and arranges for a report however the program ends.
 
 use super::ending::{self, Occasion};
-use super::state::{PROCESS, Writer};
+use super::state::PROCESS;
 use super::{helper, outputs};
 use crate::os::stderr;
 use crate::readout::History;
@@ -153,7 +153,7 @@ extern "C" fn in_child() {
     unsafe {
         PROCESS.starting.replace_if_held(|| ());
         PROCESS.history.replace_if_held(|| History::new(&PROCESS.recorder));
-        PROCESS.writer.replace_if_held(Writer::new);
+        PROCESS.writer.replace_if_held(super::state::Writer::new);
     }
     PROCESS.writer.with(|writer| (writer.is_finished, writer.reported_calls) = (false, None));
 }

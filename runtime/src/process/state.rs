@@ -33,7 +33,7 @@ pub struct Process {
     pub(super) family: Family,
     /// Where the program was started, which relative outputs count from.
     pub(super) first_directory: OnceLock<PathBuf>,
-    launched_as: OnceLock<Option<RankInJob>>,
+    launched_as: OnceLock<RankInJob>,
     /// How many copies of the profiler, in shared libraries, started before this one.
     pub(super) earlier_copies: OnceLock<usize>,
 
@@ -80,7 +80,6 @@ pub struct Helper {
     pub has_taken_signals: AtomicBool,
     pub has_signals_to_take: AtomicBool,
     pub is_writing: AtomicBool,
-    pub saves: AtomicU32,
 }
 
 impl Helper {
@@ -121,7 +120,6 @@ impl Process {
                 has_taken_signals: AtomicBool::new(false),
                 has_signals_to_take: AtomicBool::new(false),
                 is_writing: AtomicBool::new(false),
-                saves: AtomicU32::new(0),
             },
             exit_status: OnceLock::new(),
             #[cfg(unix)]
@@ -147,12 +145,18 @@ impl Process {
         self.helper.has_taken_signals.load(SeqCst) && self.helper.is_there()
     }
 
-    /// `None` for a process that runs alone. MPI knows better than the launcher.
-    pub(super) fn rank(&self) -> Option<RankInJob> {
-        let launched_as = || *self.launched_as.get_or_init(launcher::from_environment);
+    /// MPI knows better than the launcher.
+    pub(super) fn place(&self) -> RankInJob {
         #[cfg(feature = "mpi")]
-        let launched_as = || self.mpi.job.get().map(|job| job.rank).or_else(launched_as);
-        launched_as().filter(|rank| rank.size != 1)
+        if let Some(job) = self.mpi.job.get() {
+            return job.rank;
+        }
+        *self.launched_as.get_or_init(launcher::from_environment)
+    }
+
+    /// `None` for a process that runs alone.
+    pub(super) fn rank(&self) -> Option<RankInJob> {
+        Some(self.place()).filter(|rank| rank.size != 1)
     }
 
     /// `None` if this thread is inside the profiler already, and so may hold the lock.

@@ -45,7 +45,7 @@ impl Names {
         name
     }
 
-    /// With the marks of a thread's row and of an inferred parent.
+    /// With the marks of a thread's row and of one that may be misplaced.
     pub fn marked_row(&self, profile: &Profile, row: &PathRow) -> String {
         match (profile.kind(row), self.row(&row.key)) {
             (Kind::Thread, name) => format!("({name})"),

@@ -42,7 +42,7 @@ header.append(
 );
 main.replaceChildren();
 section("Flame graph", "Width is elapsed time. Choose a frame to zoom in; Escape zooms out.", flameSection());
-section("Call tree", "Elapsed time on one rank. ~ marks an estimate, and ? an inferred parent. Arrow keys move and fold.", treeSection());
+section("Call tree", "Elapsed time on one rank. ~ marks an estimate, and ? a row that may be misplaced. Arrow keys move and fold.", treeSection());
 if (data.series.length) section("Steps", "How the main paths change over the run.", stepsSection());
 if (data.heat.length) section("Ranks", "Self time of the main paths on each rank.", ranksSection(), "half");
 if (data.traffic.length) section("Communication", "Bytes sent point to point.", trafficSection(), "half");

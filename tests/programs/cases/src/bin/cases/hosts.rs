@@ -100,6 +100,12 @@ cases! {
         inside(|| std::process::abort());
     }
 
+    fn handles_a_raised_abort() {
+        set_handler(libc::SIGABRT, on_alarm as _, libc::SA_RESETHAND);
+        // SAFETY: it signals this thread.
+        inside(|| _ = unsafe { libc::raise(libc::SIGABRT) });
+    }
+
     fn overflows_on_a_thread_of_c() {
         #[profiled]
         extern "C" fn descend(depth: *mut c_void) -> *mut c_void {

@@ -115,7 +115,7 @@ pub fn step() {
 pub fn meta(key: &str, value: &dyn Display) {
     // The user's `Display` may do anything, so it runs before the lock is taken.
     let value = value.to_string();
-    PROCESS.with_history(|history| _ = history.meta.insert(key.to_owned(), value.clone()));
+    PROCESS.with_history(|history| history.set_fact(key, &value));
 }
 
 pub fn set_paused(paused: bool) -> bool {

@@ -153,6 +153,36 @@ fn no_thread_goes_on_after_a_fatal_signal() {
 }
 
 #[test]
+fn nothing_that_the_report_does_lets_a_crashed_program_go_on() {
+    for name in ["reads_freed_pages", "crashes_while_a_thread_awaits_signals"] {
+        let run = case(name).finish();
+        assert_eq!((run.status.signal(), run.files().len()), (Some(SIGSEGV), 2), "{name}");
+    }
+}
+
+#[test]
+fn a_caught_panic_is_not_blamed_for_a_later_failure() {
+    for status in ["1", "101"] {
+        let run = case("catches_a_panic_and_exits").arg(status).finish();
+        assert!(!run.says("main: still open").stderr.contains("main: panicked"), "{}", run.stderr);
+    }
+}
+
+#[test]
+fn a_child_forked_under_the_allocators_lock_does_not_hang() {
+    storm("profile", "fork 0 locked").run();
+}
+
+#[test]
+fn steps_take_no_more_memory_than_there_is() {
+    let steps = &case("has_little_memory_for_steps").run().json("run.json")["steps"]["buckets"];
+    let buckets = steps.as_array().unwrap().iter();
+    let entries = buckets.clone().flat_map(|bucket| bucket["entries"].as_array().unwrap());
+    assert_eq!(buckets.map(|bucket| bucket["steps"].as_u64().unwrap()).sum::<u64>(), 4_000);
+    assert_eq!(entries.map(|entry| entry["calls"].as_u64().unwrap()).sum::<u64>(), 4_000_001);
+}
+
+#[test]
 fn a_host_that_handles_its_faults_is_not_disturbed() {
     let run = case("handles_its_faults").run();
     assert_eq!((run.stdout.as_str(), run.complaints().len()), ("1000\n", 0));

@@ -83,9 +83,13 @@ mod python {
     use std::os::unix::process::ExitStatusExt;
 
     fn host(what: &str, options: &str) -> Run {
+        script("host.py", what, options)
+    }
+
+    fn script(name: &str, what: &str, options: &str) -> Run {
         let job = Job::new(std::env::var_os("PYTHON").unwrap_or("python3".into())).args(options);
         let job = job
-            .arg(end_to_end::root().join("tests/samples/host.py"))
+            .arg(end_to_end::root().join("tests/samples").join(name))
             .env("PROFILED_OUTPUT", "run.csv");
         job.arg(library("cdylib", "liblibrary.so")).arg(what).finish()
     }
@@ -115,6 +119,13 @@ mod python {
             Some(libc::SIGSEGV)
         );
         run.rows().are(&SOLVED);
+    }
+
+    #[test]
+    fn workers_that_load_the_library_themselves_get_a_file_each() {
+        for start in ["fork", "spawn", "forkserver"] {
+            assert_eq!(script("late_host.py", start, "").succeeded().files().len(), 3, "{start}");
+        }
     }
 
     #[test]

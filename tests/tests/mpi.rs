@@ -1,6 +1,11 @@
 //! Real ranks, on Open MPI and on MPICH.
 #![cfg(feature = "mpi")]
 
+#[path = "mpi/endings.rs"]
+mod endings;
+#[path = "mpi/waits.rs"]
+mod waits;
+
 use end_to_end::{Job, Rows, Run, artifact, cargo, profiled, target_dir};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -15,23 +20,31 @@ const BOTH: [Mpi; 2] = [Mpi::Open, Mpi::Mpich];
 
 impl Mpi {
     /// `mpi-sys` is not rebuilt for another compiler, so each has a target directory.
-    fn build(self, package: &str, features: &str) -> PathBuf {
+    fn cargo(self, package: &str, features: &str) -> std::process::Command {
         let name = if self == Mpi::Open { "openmpi" } else { "mpich" };
         let mut build =
             cargo(&format!("build --release --package {package} --features {features}"));
         build.env("MPICC", format!("mpicc.{name}")).env("CARGO_TARGET_DIR", target_dir(name));
-        artifact(build, package)
+        build
+    }
+
+    fn build(self, package: &str, features: &str) -> PathBuf {
+        artifact(self.cargo(package, features), package)
     }
 
     /// These options keep the job on this machine.
     fn launcher(self) -> Job {
-        // Without the option it passes a signal on twice, and at a second one Open MPI's launcher
-        // exits with no signal to its ranks.
-        let job = Job::new("timeout").args("--foreground 200");
         match self {
-            Mpi::Open => job.args("mpirun.openmpi --allow-run-as-root --oversubscribe --mca btl self,vader --mca oob_tcp_if_include lo"),
-            Mpi::Mpich => job.args("mpiexec.mpich -launcher fork -localhost 127.0.0.1").env("UCX_TLS", "self,sm"),
+            Mpi::Open => Mpi::open_launcher("self,vader"),
+            Mpi::Mpich => with_timeout()
+                .args("mpiexec.mpich -launcher fork -localhost 127.0.0.1")
+                .env("UCX_TLS", "self,sm"),
         }
+    }
+
+    fn open_launcher(transports: &str) -> Job {
+        let job = with_timeout().args("mpirun.openmpi --allow-run-as-root --oversubscribe");
+        job.args("--mca oob_tcp_if_include lo --mca btl").args(transports)
     }
 
     fn ranks(self, job: Job, ranks: u32, case: &str, size: u32) -> Job {
@@ -43,6 +56,12 @@ impl Mpi {
     fn job(self, size: u32, case: &str) -> Job {
         self.ranks(self.launcher(), size, case, size)
     }
+}
+
+/// Without the option it passes a signal on twice, and at a second one Open MPI's launcher exits
+/// with no signal to its ranks.
+fn with_timeout() -> Job {
+    Job::new("timeout").args("--foreground 200")
 }
 
 /// Messages and bytes, by sender and receiver.
@@ -88,6 +107,7 @@ fn each_call_has_its_real_bytes_counted_once() {
             ("collectives/MPI_Alltoallw", 40),
             ("collectives/MPI_Ialltoallv", 40),
             ("collectives/MPI_Neighbor_alltoall", 80),
+            ("collectives/MPI_Neighbor_allgather", 40),
             ("collectives/MPI_Scatter", 40),
         ] {
             assert_eq!(
@@ -296,13 +316,12 @@ fn threads_may_all_call_mpi() {
 }
 
 #[test]
-fn pcontrol_stops_resumes_and_resets() {
+fn pcontrol_stops_resumes_and_erases_nothing() {
     for mpi in BOTH {
-        mpi.job(2, "controlled").run().rows().are(&[
-            ("controlled", 2),
-            ("controlled/MPI_Barrier", 4),
-            ("MPI_Finalize", 2),
-        ]);
+        let rows = mpi.job(2, "controlled").run().rows();
+        assert_eq!(rows["controlled/MPI_Barrier"].number("calls"), 4.0);
+        // Its requests were made during the pause.
+        assert_eq!(rows["controlled/MPI_Startall"].number("message_bytes"), 160.0);
     }
 }
 

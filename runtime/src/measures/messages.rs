@@ -33,8 +33,16 @@ impl MessageBytes {
 /// A larger one replaces it when a new peer calls for that.
 struct Tallies {
     sizes: [Counter; SIZES],
-    /// Messages and bytes.
-    peers: &'static [[Counter; 2]],
+    /// Messages and bytes, for each [`Way`].
+    peers: &'static [[[Counter; 2]; 2]],
+}
+
+/// How data has gone between this rank and a peer.
+#[derive(Clone, Copy)]
+pub enum Way {
+    Sent,
+    /// With a one-sided get, of which the peer knows nothing.
+    Fetched,
 }
 
 pub struct Sent(&'static Link<Tallies>);
@@ -65,9 +73,9 @@ impl OwnSent {
 
     #[cfg(feature = "mpi")]
     #[inline]
-    pub fn add_call(&self, peer: Option<u32>, bytes: u64) {
+    pub fn add_call(&self, way: Way, peer: Option<u32>, bytes: u64) {
         self.calls.set(self.calls() + 1);
-        self.add(peer, bytes);
+        self.add(way, peer, bytes);
     }
 
     /// An operation's message may have been counted inside it: by an intercepted call, or by a later
@@ -77,19 +85,19 @@ impl OwnSent {
         let (latest, its_peer) = self.operation.get();
         if self.calls() == calls_before && !(latest > serial && its_peer == peer) {
             self.operation.set((serial, peer));
-            self.add(Some(peer), bytes);
+            self.add(Way::Sent, Some(peer), bytes);
         }
     }
 
     /// Counts a message in the matrix and the histogram.
     #[inline]
-    fn add(&self, peer: Option<u32>, bytes: u64) {
+    fn add(&self, way: Way, peer: Option<u32>, bytes: u64) {
         let peer = peer.map(|peer| peer as usize).filter(|&peer| peer < MOST_PEERS);
         let needed = peer.map_or(0, |peer| peer + 1);
         let with_room = self.tallies.get().filter(|tallies| tallies.peers.len() >= needed);
         let tallies = with_room.unwrap_or_else(|| self.grow(needed));
         tallies.sizes[(u64::BITS - bytes.leading_zeros()) as usize].add(1);
-        if let Some([messages, total]) = peer.map(|peer| &tallies.peers[peer]) {
+        if let Some([messages, total]) = peer.map(|peer| &tallies.peers[peer][way as usize]) {
             messages.add(1);
             total.add(bytes);
         }
@@ -97,8 +105,9 @@ impl OwnSent {
 
     #[cold]
     fn grow(&self, peers: usize) -> &'static Tallies {
-        let peers =
-            self.arena.keep_each(peers.next_power_of_two(), |_| [const { Counter::new() }; 2]);
+        let peers = self
+            .arena
+            .keep_each(peers.next_power_of_two(), |_| [const { [const { Counter::new() }; 2] }; 2]);
         let new = self.arena.keep(Tallies { sizes: [const { Counter::new() }; SIZES], peers });
         if let Some(old) = self.tallies.get() {
             new.counters().zip(old.counters()).for_each(|(new, old)| new.set(old.get()));
@@ -110,7 +119,7 @@ impl OwnSent {
 
 impl Tallies {
     fn counters(&self) -> impl Iterator<Item = &Counter> {
-        self.sizes.iter().chain(self.peers.as_flattened())
+        self.sizes.iter().chain(self.peers.as_flattened().as_flattened())
     }
 }
 
@@ -123,19 +132,26 @@ impl SentTotals {
     pub fn of<'a>(threads: impl Iterator<Item = &'a Sent>) -> Self {
         let mut sums = vec![0; SIZES];
         for tallies in threads.filter_map(|sent| sent.0.get()) {
-            sums.resize(sums.len().max(SIZES + 2 * tallies.peers.len()), 0);
+            sums.resize(sums.len().max(SIZES + 4 * tallies.peers.len()), 0);
             sums.iter_mut().zip(tallies.counters()).for_each(|(sum, more)| *sum += more.get());
         }
         SentTotals(sums)
     }
 
-    /// The histogram and the peers since `earlier`.
-    pub fn since(mut self, earlier: &SentTotals) -> (Vec<u64>, Vec<Traffic>) {
+    /// The histogram, and the peers for each [`Way`], since `earlier`.
+    pub fn since(mut self, earlier: &SentTotals) -> (Vec<u64>, [Vec<Traffic>; 2]) {
         self.0.iter_mut().zip(&earlier.0).for_each(|(sum, less)| *sum = sum.saturating_sub(*less));
         let (sizes, peers) = self.0.split_at(SIZES);
         let used = sizes.iter().rposition(|&messages| messages > 0).map_or(0, |last| last + 1);
-        let peers = (0..).zip(peers.as_chunks().0);
-        let peers = peers.map(|(peer, &[messages, bytes])| Traffic { peer, messages, bytes });
-        (sizes[..used].to_vec(), peers.filter(|peer| peer.messages > 0).collect())
+        let traffic = |way: Way| {
+            let pairs = peers.as_chunks().0.iter().skip(way as usize).step_by(2);
+            let all = (0..).zip(pairs).map(|(peer, &[messages, bytes])| Traffic {
+                peer,
+                messages,
+                bytes,
+            });
+            all.filter(|peer| peer.messages > 0).collect()
+        };
+        (sizes[..used].to_vec(), [Way::Sent, Way::Fetched].map(traffic))
     }
 }

@@ -11,7 +11,7 @@ mod work;
 pub use device_time::{DeviceTime, OwnDeviceTime};
 pub use memory::{Heap, HeapShare, OwnHeapShare};
 #[cfg(feature = "mpi")]
-pub use messages::MessageBytes;
+pub use messages::{MessageBytes, Way};
 pub use messages::{OwnSent, Sent, SentTotals};
 pub use sums::{Adder, OwnSums, Sums};
 pub use timeline::{Log, LoggedCall, OwnLog};

@@ -1,8 +1,12 @@
 //! Questions about a communicator.
 
 use mpi_sys::*;
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 use std::mem::zeroed;
+use std::ptr::null_mut;
+
+type Any = *mut c_void;
+pub type OnDelete = unsafe extern "C" fn(MPI_Comm, c_int, Any, Any) -> c_int;
 
 /// Each `MPI_*` returns an `int`, and this one means success.
 pub const SUCCESS: c_int = 0;
@@ -97,21 +101,37 @@ impl Communicator {
         (0..count).filter(move |&place| !(is_grid && is_beyond_an_edge(place)))
     }
 
-    /// The world rank of each peer. On an intercommunicator, peers are ranks of the other side.
-    pub(super) fn world_ranks(self) -> Vec<c_int> {
+    /// A key for attributes that a duplicate does not inherit. The communicator only shows that MPI
+    /// is running.
+    pub(super) fn new_key(self, on_delete: OnDelete) -> Option<c_int> {
+        unsafe extern "C" fn do_not_copy(
+            _: MPI_Comm,
+            _: c_int,
+            _: Any,
+            _: Any,
+            _: Any,
+            is_copied: *mut c_int,
+        ) -> c_int {
+            // SAFETY: MPI passes a place for the answer.
+            unsafe { *is_copied = 0 };
+            SUCCESS
+        }
+        let mut key = 0;
+        // SAFETY: MPI is running, and the two functions need no state.
+        let code = unsafe {
+            PMPI_Comm_create_keyval(Some(do_not_copy), Some(on_delete), &mut key, null_mut())
+        };
+        (code == SUCCESS).then_some(key)
+    }
+
+    /// On an intercommunicator, peers are ranks of the other side.
+    pub(super) fn peers(self) -> MPI_Group {
         let group_of = if self.is_inter() { PMPI_Comm_remote_group } else { PMPI_Comm_group };
-        let ranks: Vec<c_int> = (0..self.partners()).collect();
-        // SAFETY: a handle is an integer or a pointer, both arrays have a place for each rank of
-        // the group, and the groups that are freed are our own.
+        // SAFETY: a handle is an integer or a pointer, and ours is valid.
         unsafe {
-            let (mut group, mut world) = (zeroed(), zeroed());
-            let (count, mut table) = (ranks.len() as c_int, vec![RSMPI_UNDEFINED; ranks.len()]);
+            let mut group = zeroed();
             group_of(self.0, &mut group);
-            PMPI_Comm_group(RSMPI_COMM_WORLD, &mut world);
-            PMPI_Group_translate_ranks(group, count, ranks.as_ptr(), world, table.as_mut_ptr());
-            PMPI_Group_free(&mut group);
-            PMPI_Group_free(&mut world);
-            table
+            group
         }
     }
 }

@@ -4,14 +4,18 @@ use super::job::Job;
 use super::peers::{PeerLists, Peers};
 use super::pending::{ByHandle, Pending};
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
 
 pub struct Library {
-    /// It is set by `MPI_Init`.
+    /// It is set once we know that MPI has started.
     pub job: OnceLock<Job>,
     pub peers: PeerLists,
     pub requests: ByHandle<Pending>,
     /// The peers of each message that a probe has matched, for the timeline.
     pub matched: ByHandle<Peers>,
+    pub windows: ByHandle<Peers>,
+    /// Whether the ranks have been called to merge.
+    pub has_ended: AtomicBool,
 }
 
 impl Library {
@@ -21,6 +25,8 @@ impl Library {
             peers: PeerLists::new(),
             requests: ByHandle::new(),
             matched: ByHandle::new(),
+            windows: ByHandle::new(),
+            has_ended: AtomicBool::new(false),
         }
     }
 }

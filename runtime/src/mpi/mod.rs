@@ -10,9 +10,11 @@ mod peers;
 mod pending;
 
 pub use communicator::{Communicator, Part, SUCCESS, is_nobody};
-pub use job::Job;
+pub use job::{Job, call_at_finalize, has_started, is_running, is_running_on_this_thread};
 pub use library::Library;
 pub use meeting::Meeting;
-pub use messages::{Counts, Outgoing, incoming, is_in_place, was_cancelled};
-pub use peers::Peers;
+pub use messages::{
+    Counts, Outgoing, bytes_in, each, incoming, is_in_place, is_no_op, one, outgoing, typed,
+};
+pub use peers::{Peers, ranks_of_window};
 pub use pending::Pending;

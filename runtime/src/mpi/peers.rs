@@ -3,7 +3,8 @@
 use super::communicator::{Communicator, SUCCESS};
 use mpi_sys::*;
 use std::ffi::{c_int, c_void};
-use std::ptr::{from_mut, null, null_mut};
+use std::mem::zeroed;
+use std::ptr::{from_mut, null};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 #[derive(Clone)]
@@ -22,6 +23,37 @@ impl Peers {
             Peers::Listed(list) => (*list.get(usize::try_from(rank).ok()?)?).try_into().ok(),
             Peers::Unknown => None,
         }
+    }
+}
+
+/// The world rank of each member.
+///
+/// # Safety
+/// The group is our own, and is freed here. There is a world.
+unsafe fn world_ranks(mut group: MPI_Group) -> Vec<c_int> {
+    // SAFETY: a handle is an integer or a pointer, and both arrays have a place for each member.
+    unsafe {
+        let (mut count, mut world) = (0, zeroed());
+        PMPI_Group_size(group, &mut count);
+        let ranks: Vec<c_int> = (0..count).collect();
+        let mut table = vec![RSMPI_UNDEFINED; ranks.len()];
+        PMPI_Comm_group(RSMPI_COMM_WORLD, &mut world);
+        PMPI_Group_translate_ranks(group, count, ranks.as_ptr(), world, table.as_mut_ptr());
+        PMPI_Group_free(&mut group);
+        PMPI_Group_free(&mut world);
+        table
+    }
+}
+
+/// # Safety
+/// The window is valid, and there is a world.
+#[cold]
+pub unsafe fn ranks_of_window(window: MPI_Win) -> Peers {
+    // SAFETY: the caller's promise, and a handle is an integer or a pointer.
+    unsafe {
+        let mut group = zeroed();
+        PMPI_Win_get_group(window, &mut group);
+        Peers::Listed(Arc::new(world_ranks(group)))
     }
 }
 
@@ -48,7 +80,7 @@ impl PeerLists {
     }
 
     fn listed(&self, comm: Communicator) -> Option<Arc<Vec<c_int>>> {
-        let key = (*self.key.get_or_init(|| make_key(comm)))?;
+        let key = (*self.key.get_or_init(|| comm.new_key(drop_list)))?;
         let attached = || {
             let (mut list, mut is_found) = (null::<Vec<c_int>>(), 0);
             // SAFETY: only a list from `Arc::into_raw` is set under this key, and the communicator,
@@ -64,7 +96,8 @@ impl PeerLists {
         attached().or_else(|| {
             let _setting = self.setting.lock().unwrap_or_else(PoisonError::into_inner);
             attached().or_else(|| {
-                let list = Arc::new(comm.world_ranks());
+                // SAFETY: the group has just been made.
+                let list = Arc::new(unsafe { world_ranks(comm.peers()) });
                 let attribute = Arc::into_raw(list.clone()).cast_mut().cast();
                 // SAFETY: the handle and the key are valid.
                 unsafe { PMPI_Comm_set_attr(comm.handle(), key, attribute) };
@@ -74,29 +107,8 @@ impl PeerLists {
     }
 }
 
-/// The communicator shows that MPI is running.
-fn make_key(_: Communicator) -> Option<c_int> {
-    type Any = *mut c_void;
-    unsafe extern "C" fn do_not_copy(
-        _: MPI_Comm,
-        _: c_int,
-        _: Any,
-        _: Any,
-        _: Any,
-        is_copied: *mut c_int,
-    ) -> c_int {
-        // SAFETY: MPI passes a place for the answer.
-        unsafe { *is_copied = 0 };
-        SUCCESS
-    }
-    unsafe extern "C" fn delete(_: MPI_Comm, _: c_int, list: Any, _: Any) -> c_int {
-        // SAFETY: MPI passes the attribute that `listed` set, once.
-        drop(unsafe { Arc::from_raw(list.cast::<Vec<c_int>>()) });
-        SUCCESS
-    }
-    let mut key = 0;
-    // SAFETY: MPI is running, and the two functions need no state.
-    let code =
-        unsafe { PMPI_Comm_create_keyval(Some(do_not_copy), Some(delete), &mut key, null_mut()) };
-    (code == SUCCESS).then_some(key)
+unsafe extern "C" fn drop_list(_: MPI_Comm, _: c_int, list: *mut c_void, _: *mut c_void) -> c_int {
+    // SAFETY: MPI passes the attribute that `listed` set, once.
+    drop(unsafe { Arc::from_raw(list.cast::<Vec<c_int>>()) });
+    SUCCESS
 }

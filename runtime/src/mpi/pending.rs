@@ -1,8 +1,10 @@
 //! What is remembered of a message between the call that posts it and the one that completes it.
 
+use super::messages::{bytes_in, incoming, was_cancelled};
 use super::peers::Peers;
 use crate::measures::MessageBytes;
 use crate::profile::Message;
+use mpi_sys::MPI_Status;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -11,7 +13,35 @@ use std::sync::{Mutex, PoisonError};
 pub enum Pending {
     /// While it is active, it has the row that its bytes will count for.
     Receive(Peers, Option<MessageBytes>),
-    PersistentSend(Option<Message>),
+    /// The same for a read from a file.
+    Read(Option<MessageBytes>),
+    /// A persistent send.
+    Send(Message),
+    /// Any other persistent request, with the bytes of each start.
+    Fixed(u64),
+}
+
+impl Pending {
+    /// What has come, and the row that it counts for. It is given once.
+    ///
+    /// # Safety
+    /// MPI has filled in the status for this request.
+    #[inline]
+    pub unsafe fn complete(&mut self, status: &MPI_Status) -> Option<(MessageBytes, Message)> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self {
+                Pending::Receive(peers, row) => {
+                    let row = row.take().filter(|_| !was_cancelled(status))?;
+                    Some((row, incoming(status, peers)?))
+                }
+                Pending::Read(row) => row.take().map(|row| {
+                    (row, Message { bytes: Some(bytes_in(status)), ..Message::default() })
+                }),
+                Pending::Send(_) | Pending::Fixed(_) => None,
+            }
+        }
+    }
 }
 
 /// A handle is a pointer or an integer.

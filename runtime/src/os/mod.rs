@@ -25,6 +25,8 @@ pub mod signal_mask;
 pub mod stack;
 pub mod stderr;
 #[cfg(target_os = "linux")]
+pub mod stop_signal;
+#[cfg(target_os = "linux")]
 pub mod tasks;
 pub mod thread;
 pub mod thread_name;

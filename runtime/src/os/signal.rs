@@ -186,12 +186,9 @@ impl Delivery {
     }
 
     /// The thread gets the signal again as the handler returns. So a core dump shows the program's
-    /// own registers and the first cause, and nothing of ours.
+    /// own registers and the first cause, and nothing of ours. A faulting instruction must not just run
+    /// again: the report's own memory may be at its address by now.
     pub fn repeat(self, signal: c_int) {
-        if self.is_from_the_kernel() && [libc::SIGSEGV, libc::SIGILL].contains(&signal) {
-            // The instruction runs again, and the system logs its fault as usual.
-            return;
-        }
         self.unblock_afterwards(signal);
         // SAFETY: the calls only read the info, and the signal is blocked until the handler returns.
         unsafe {

@@ -96,3 +96,21 @@ pub fn are_all_named(name: &CStr) -> bool {
     });
     has_named
 }
+
+/// Whether the parent has made this process to run the parent's own program: by `fork` alone, or as
+/// Python's `multiprocessing` does when it spawns.
+pub fn is_a_worker() -> bool {
+    const FORKED_WITHOUT_EXEC: u64 = 0x40;
+    let (mut own, mut other, mut path) = ([0; 512], [0; 512], [0; 48]);
+    let flags = read(c"/proc/self/stat", &mut other)
+        .and_then(|stat| stat.rsplit_once(") ")?.1.split(' ').nth(6)?.parse::<u64>().ok());
+    let Some(command) = read(c"/proc/self/cmdline", &mut own) else { return false };
+    // A daemon has forked too, but another process has adopted it.
+    let mut parents_command = || {
+        write!(&mut path[..], "/proc/{}/cmdline", std::os::unix::process::parent_id()).ok()?;
+        Some(read(CStr::from_bytes_until_nul(&path).ok()?, &mut other)? == command)
+    };
+    command.ends_with("\0--multiprocessing-fork\0")
+        || (flags.is_some_and(|flags| flags & FORKED_WITHOUT_EXEC != 0)
+            && parents_command() == Some(true))
+}

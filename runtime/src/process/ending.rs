@@ -47,7 +47,8 @@ impl Occasion {
     fn scene(self) -> Scene {
         let panics = match (self, PROCESS.exit_status.get()) {
             (Occasion::Exit, Some(0)) | (Occasion::LikelyExit, _) => Panics::None,
-            (Occasion::Exit, Some(&PANIC_STATUS) | None) => Panics::All,
+            (Occasion::Exit, _) if std::thread::panicking() => Panics::All,
+            (Occasion::Exit, Some(&PANIC_STATUS) | None) => Panics::Unwound,
             _ if self.words().is_some_and(|words| words.ends_with("a panic")) => Panics::All,
             _ => Panics::Final,
         };
@@ -128,6 +129,10 @@ fn describe(history: &History, occasion: Occasion) -> Profile {
         run.warnings
             .push(format!("this is forked child {}, from its first region on", std::process::id()));
     }
+    #[cfg(feature = "mpi")]
+    {
+        run.incomparable = super::job::hidden_calls().map(str::to_owned);
+    }
     run.date = humantime::format_rfc3339_seconds(date).to_string();
     (run.debug, run.job_size) = (cfg!(debug_assertions), rank.size.max(1));
     for rank in &mut profile.ranks {
@@ -156,7 +161,13 @@ pub fn save(occasion: Occasion) {
         writer.is_finished = occasion.is_last() && occasion != Occasion::LikelyExit;
         writer.reported_calls =
             (occasion == Occasion::LikelyExit).then(|| PROCESS.recorder.calls());
-        if let Some(profile) = attempt_profile(writer, occasion) {
+        let profile = attempt_profile(writer, occasion);
+        #[cfg(feature = "mpi")]
+        let profile = match &writer.sequel {
+            Some(sequel) => unrecorded(|| sequel.cut(profile?)),
+            None => profile,
+        };
+        if let Some(profile) = profile {
             PROCESS.family.note_writing();
             unrecorded(|| {
                 outputs::write(writer, &profile, settings, PROCESS.rank(), occasion.is_last());

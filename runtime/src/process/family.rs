@@ -13,7 +13,7 @@ struct Shared {
 }
 
 pub struct Family {
-    /// The process that loaded the profiler.
+    /// The process that loaded the profiler, or the parent of a worker that did.
     first: AtomicU32,
     has_written: AtomicBool,
     shared: Link<Shared>,
@@ -47,6 +47,11 @@ impl Family {
 
     pub fn found(&self) {
         self.first.store(std::process::id(), SeqCst);
+        // The workers of a pool may each load the library, and must not share one file.
+        #[cfg(target_os = "linux")]
+        if crate::os::tasks::is_a_worker() {
+            self.first.store(std::os::unix::process::parent_id(), SeqCst);
+        }
         #[cfg(unix)]
         if let Some(page) = crate::os::pages::map_shared(size_of::<Shared>()) {
             // SAFETY: the page is never unmapped, and zeros are valid atomics.

@@ -67,6 +67,8 @@ pub struct Fate {
     /// The first fatal signal sets it, and then the cause.
     pub is_sealed: AtomicBool,
     pub cause: OnceLock<Cause>,
+    /// The threads are stopped, and the first lines are out.
+    pub may_report: AtomicBool,
     /// The report is written, or will never be.
     pub is_over: AtomicBool,
     /// How often the stopped threads have been let go on, and when to see next if they must be.
@@ -89,6 +91,7 @@ impl Fate {
             passed_on: AtomicU32::new(0),
             is_sealed: AtomicBool::new(false),
             cause: OnceLock::new(),
+            may_report: AtomicBool::new(false),
             is_over: AtomicBool::new(false),
             thaws: AtomicU32::new(0),
             next_look_us: AtomicU64::new(0),

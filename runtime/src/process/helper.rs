@@ -35,12 +35,17 @@ fn interval(settings: &Settings) -> Option<Duration> {
     settings.interval.filter(|_| !settings.outputs.is_empty())
 }
 
+pub fn is_wanted(settings: &Settings) -> bool {
+    interval(settings).is_some() || (cfg!(unix) && settings.signals)
+}
+
 pub fn start(settings: &Settings, before_main: bool) {
-    let handles_signals = cfg!(unix) && settings.signals;
-    if interval(settings).is_none() && !handles_signals {
+    if !is_wanted(settings) {
         return;
     }
+    let handles_signals = cfg!(unix) && settings.signals;
     let helper = &PROCESS.helper;
+    helper.thread.store(0, SeqCst);
     helper.launcher.store(parent_id(), SeqCst);
     helper.has_signals_to_take.store(handles_signals && before_main, SeqCst);
     match thread::spawn(watch) {
@@ -115,7 +120,9 @@ fn write(occasion: Occasion) {
 #[cfg(unix)]
 fn answer_signals(answered: &mut u32) {
     let fate = &PROCESS.fate;
-    if let Some(cause) = fate.cause.get().filter(|_| !fate.is_over.load(SeqCst)) {
+    if let Some(cause) =
+        fate.cause.get().filter(|_| fate.may_report.load(SeqCst) && !fate.is_over.load(SeqCst))
+    {
         write(Occasion::Death {
             words: cause.words,
             crashed: cause.is_crash.then_some(cause.thread),

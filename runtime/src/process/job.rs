@@ -1,37 +1,100 @@
-//! The end of the run for an MPI rank, whose profile goes into its job's.
+//! The run of an MPI rank, whose profile goes into its job's.
 
-use super::ending::{Occasion, attempt_profile, save};
+use super::ending::{Occasion, attempt_profile};
 use super::outputs;
+use super::sequel::{self, Sequel};
 use super::state::PROCESS;
-use crate::mpi::{Job, Meeting};
+use crate::mpi::{self, Job, Meeting, SUCCESS};
 use crate::os::launcher::RankInJob;
-use crate::os::stderr;
 use crate::profile::Profile;
 use crate::profile::gather::{self, Step};
 use crate::region::unrecorded;
+use std::ffi::{c_int, c_void};
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 /// A rank that has waited this long for the others saves its own files.
 const SAVE_AFTER: Duration = Duration::from_secs(2);
 /// It gives up on them after this long, or a tenth of the run if that is longer.
 const PATIENCE: Duration = Duration::from_secs(20);
-/// It does so sooner where the launcher shows several programs, as some may have no profiler.
-const PATIENCE_AMONG_PROGRAMS: Duration = Duration::from_secs(3);
+/// It does so sooner where some ranks may never come: the launcher shows several programs, or MPI
+/// has started unseen, and a rank that runs no Rust knows nothing of the merge.
+const PATIENCE_IN_DOUBT: Duration = Duration::from_secs(3);
 
 const NOT_MERGED: &str = "the ranks did not merge in MPI_Finalize, since some came too late or \
                           have no profiler; each wrote its own profile";
 
-/// Every rank takes part, whatever its state: the others would wait for one that stayed out.
+/// # Safety
+/// MPI is running, and this thread may call it.
+pub unsafe fn join(was_seen_starting: bool) {
+    unsafe extern "C" fn on_finalize(
+        _: mpi_sys::MPI_Comm,
+        _: c_int,
+        _: *mut c_void,
+        _: *mut c_void,
+    ) -> c_int {
+        // SAFETY: MPI calls it from `MPI_Finalize`.
+        unsafe { finalize((), || SUCCESS) }
+    }
+    let wants_barriers = PROCESS.settings().is_some_and(|settings| settings.barriers);
+    // SAFETY: the caller's promise.
+    PROCESS.mpi.job.get_or_init(|| unsafe {
+        mpi::call_at_finalize(on_finalize);
+        Job::find(wants_barriers, was_seen_starting)
+    });
+}
+
+/// # Safety
+/// If MPI is running, this thread may call it.
+#[cold]
+pub unsafe fn join_if_started_unseen() {
+    if mpi::is_running() {
+        // SAFETY: the caller's promise.
+        unsafe { join(false) }
+    }
+}
+
+/// Why some of the program's calls may be missing.
+pub(super) fn hidden_calls() -> Option<&'static str> {
+    let job = PROCESS.mpi.job.get();
+    if job.map_or_else(mpi::has_started, |job| !job.was_seen_starting) {
+        Some(
+            "MPI was started by code whose calls are not seen, such as Fortran's, and its waits count as computing",
+        )
+    } else {
+        job.filter(|job| job.has_fortran_bindings)
+            .map(|_| "MPI calls from Fortran are not seen, and their waits count as computing")
+    }
+}
+
+/// `call` keeps the row of `MPI_Finalize` open, and `forward` makes the call.
 ///
 /// # Safety
-/// MPI is running, and the program has made its last call.
-pub unsafe fn finalize(job: &Job) {
+/// The program has made its last call of MPI.
+pub unsafe fn finalize<T>(call: T, forward: impl FnOnce() -> c_int) -> c_int {
+    let is_first = mpi::is_running() && !PROCESS.mpi.has_ended.swap(true, SeqCst);
+    // A rank that is the whole job reports when it exits, as any program does.
+    let Some(job) = PROCESS.mpi.job.get().filter(|job| is_first && job.rank.size > 1) else {
+        return forward();
+    };
+    // SAFETY: MPI is running, and the caller's promise.
+    let sequel = unsafe { end_together(job, call) };
+    let code = forward();
+    if let Some(sequel) = sequel {
+        PROCESS.with_history(|history| history.begin_sequel(sequel::PHASE));
+        PROCESS.writer.with(|writer| (writer.is_finished, writer.sequel) = (false, Some(sequel)));
+    }
+    code
+}
+
+/// Every rank takes part, whatever its state: the others would wait for one that stayed out.
+unsafe fn end_together<T>(job: &Job, call: T) -> Option<Sequel> {
     let has_panicked = std::thread::panicking();
-    let own = own_profile(has_panicked);
-    unrecorded(|| {
-        let mut own = own.unwrap_or_default();
-        let patience = match job.has_several_programs {
-            true => PATIENCE_AMONG_PROGRAMS,
+    // A wait for ranks that never come is ours and not the program's, so this one leaves it out.
+    let mut own = own_profile(has_panicked).unwrap_or_default();
+    let meeting = unrecorded(|| {
+        let patience = match job.has_several_programs || !job.was_seen_starting {
+            true => PATIENCE_IN_DOUBT,
             false => PATIENCE.max(Duration::from_nanos(own.wall_ns() as u64) / 10),
         };
         // If the others never get here, this is all that will be left of the rank. After a panic
@@ -40,20 +103,24 @@ pub unsafe fn finalize(job: &Job) {
         let save_alone = || _ = write(&own, PROCESS.rank(), has_panicked && !has_files);
         let soon = if has_panicked { Duration::ZERO } else { SAVE_AFTER };
         // SAFETY: the caller's promise.
-        let meeting = unsafe { Meeting::call(soon, save_alone, patience) };
+        unsafe { Meeting::call(soon, save_alone, patience) }
+    });
+    drop(call);
+    let with_the_wait = meeting.as_ref().and_then(|_| own_profile(has_panicked));
+    unrecorded(move || {
+        own = with_the_wait.unwrap_or(own);
         let is_saved = meeting.and_then(|meeting| merge(job, &meeting, own.clone()));
         if is_saved.is_none() {
             own.run.warnings.push(NOT_MERGED.into());
             write(&own, PROCESS.rank(), true);
         }
-        PROCESS.calls_at_merge.get_or_init(|| PROCESS.recorder.calls());
-        PROCESS.writer.with(|writer| writer.is_finished = true);
-        // The merged files make the rank's own stale.
-        PROCESS
-            .settings()
-            .filter(|_| is_saved == Some(true))
-            .inspect(|settings| outputs::withdraw(settings));
-    });
+        PROCESS.writer.with(|writer| {
+            writer.is_finished = true;
+            // The merged files make the rank's own stale.
+            writer.interim.end(is_saved == Some(true));
+        });
+        Sequel::after(&own)
+    })
 }
 
 /// `None` with recording off.
@@ -94,20 +161,4 @@ fn write(profile: &Profile, alone: Option<RankInJob>, is_last: bool) -> bool {
         writer.is_finished |= is_last;
         outputs::write(writer, profile, settings, alone, is_last)
     })
-}
-
-pub fn abort() {
-    save(Occasion::Death { words: "called MPI_Abort", crashed: None });
-}
-
-/// At exit. One rank speaks for all.
-pub(super) fn mention_late_regions() {
-    let is_first = PROCESS.is_writer()
-        && !PROCESS.family.is_child()
-        && PROCESS.rank().is_none_or(|rank| rank.index == 0);
-    if is_first
-        && PROCESS.calls_at_merge.get().is_some_and(|&calls| calls != PROCESS.recorder.calls())
-    {
-        stderr::warn("regions ran after MPI_Finalize, and are not in the report");
-    }
 }

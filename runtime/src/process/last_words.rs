@@ -38,6 +38,9 @@ fn line(write: impl FnOnce(&mut Line) -> fmt::Result) {
     let mut line = Line { bytes: [0; _], length: 0 };
     _ = line.write_str("profiled: ");
     PROCESS.rank().inspect(|rank| _ = write!(line, "rank {}: ", rank.index));
+    if PROCESS.family.is_child() {
+        _ = write!(line, "child {}: ", std::process::id());
+    }
     _ = write(&mut line);
     line.bytes[line.length] = b'\n';
     stderr::write_if_there_is_room(&line.bytes[..=line.length]);

@@ -1,6 +1,8 @@
 //! The life of the process: its state, its start, its end, and writing the outputs.
 
 #[cfg(unix)]
+mod allocator_probe;
+#[cfg(unix)]
 mod death;
 mod ending;
 mod entry;
@@ -9,6 +11,8 @@ mod family;
 mod fatal;
 mod helper;
 #[cfg(feature = "mpi")]
+mod interim;
+#[cfg(feature = "mpi")]
 pub mod job;
 #[cfg(unix)]
 mod last_words;
@@ -16,6 +20,8 @@ mod locked;
 mod outputs;
 #[cfg(unix)]
 mod python;
+#[cfg(feature = "mpi")]
+mod sequel;
 #[cfg(unix)]
 mod signals;
 mod start;

@@ -18,9 +18,10 @@ fn copy_number() -> usize {
     1 + PROCESS.earlier_copies.get_or_init(copies::register)
 }
 
-/// `run.json` → `run.rank3.json` for a rank that writes alone, `run.2.json` for a second copy, and
-/// `run.pid4711.json` for a forked child.
-fn path(output: &Output, rank: Option<RankInJob>) -> PathBuf {
+/// `run.json` → `run.rank3.json` for a rank that writes alone, `run.2.json` for a second copy,
+/// `run.spawned4711.json` for a spawned job, and `run.pid4711.json` for a forked child. `last` goes
+/// after those.
+fn path(output: &Output, rank: Option<RankInJob>, last: &str) -> PathBuf {
     let (Some(text), Ok((_, ending))) = (output.path.to_str(), Format::of(&output.path)) else {
         return output.path.clone();
     };
@@ -28,8 +29,10 @@ fn path(output: &Output, rank: Option<RankInJob>) -> PathBuf {
     let copy = Some(copy_number()).filter(|&number| number > 1).map(|number| format!(".{number}"));
     let is_told_apart = text.contains("%p") || PROCESS.family.has_plain_names();
     let child = (!is_told_apart).then(|| format!(".pid{}", std::process::id()));
-    for part in [copy, rank.map(|rank| format!(".rank{}", rank.index)), child].into_iter().flatten()
-    {
+    let spawned = (PROCESS.place().is_spawned && !text.contains("%p"))
+        .then(|| format!(".spawned{}", std::process::id()));
+    let rank = rank.map(|rank| format!(".rank{}", rank.index));
+    for part in [copy, spawned, rank, child, Some(last.to_owned())].into_iter().flatten() {
         path.insert_str(path.len() - ending, &part);
     }
     path.into()
@@ -62,30 +65,19 @@ fn complain(writer: &mut Writer, output: &Output, error: &io::Error) {
 /// Finds a bad path now, and not hours from now.
 pub fn check(settings: &Settings) {
     if let Some(output) = settings.outputs.first().filter(|_| copy_number() > 1) {
-        let own = path(output, PROCESS.rank());
+        let own = path(output, PROCESS.rank(), "");
         stderr::warn(&format!(
             "a shared library has its own copy of the profiler, which writes {}",
             own.display()
         ));
     }
     for output in &settings.outputs {
-        let path = path(output, PROCESS.rank());
+        let path = path(output, PROCESS.rank(), "");
         if stream_behind(&path).is_none()
             && let Err(error) = without_write_signals(|| atomic_file::check(&path))
         {
             PROCESS.writer.with(|writer| complain(writer, output, &error));
         }
-    }
-}
-
-/// Removes the files that this rank has written alone.
-#[cfg(feature = "mpi")]
-pub fn withdraw(settings: &Settings) {
-    if let Some(rank) = PROCESS.rank() {
-        settings
-            .outputs
-            .iter()
-            .for_each(|output| _ = std::fs::remove_file(path(output, Some(rank))));
     }
 }
 
@@ -121,8 +113,19 @@ fn write_all(
     let is_dying = is_last && profile.ranks.iter().any(|rank| rank.ending.is_some());
     let pace = if is_dying { Pace::InHaste } else { Pace::Careful };
     let mut is_saved = !settings.lost_an_output;
+    #[cfg(feature = "mpi")]
+    let (last, is_minor) = match &writer.sequel {
+        Some(sequel) => (".after", !sequel.is_noticeable(profile.wall_ns())),
+        None => ("", false),
+    };
+    #[cfg(not(feature = "mpi"))]
+    let (last, is_minor) = ("", false);
     for output in &settings.outputs {
-        let (path, render) = (path(output, alone), |file: &mut dyn io::Write| {
+        #[cfg(feature = "mpi")]
+        if alone.is_some() && !is_last && last.is_empty() {
+            writer.interim.claim(&path(output, alone, ""), path(output, alone, ".earlier"));
+        }
+        let (path, render) = (path(output, alone, last), |file: &mut dyn io::Write| {
             report::render(profile, output.format, &options, file)
         });
         let written = without_write_signals(|| match stream_behind(&path) {
@@ -140,7 +143,7 @@ fn write_all(
     let has_own_file = PROCESS.family.is_child()
         && !settings.outputs.is_empty()
         && !PROCESS.family.has_plain_names();
-    if is_last && has_content && !((is_silent || has_own_file) && is_saved) {
+    if is_last && has_content && !((is_silent || has_own_file || is_minor) && is_saved) {
         stderr::write(&format!(
             "\n{}",
             report::text(

@@ -9,7 +9,7 @@ use super::fatal::{Cause, Earlier, SIGNALS, Signal};
 use super::python;
 use super::state::PROCESS;
 use crate::os::signal::{self, Action, Delivery, Handler};
-use crate::os::{module, signal_mask, thread};
+use crate::os::{module, thread};
 use libc::{
     SA_NODEFER, SA_ONSTACK, SA_RESETHAND, SA_RESTART, SA_SIGINFO, SIG_DFL, SIGABRT, SIGBUS, SIGSEGV,
 };
@@ -122,19 +122,25 @@ extern "C" fn on_signal(number: c_int, info: *mut siginfo_t, context: *mut c_voi
         let mut cause =
             Cause { signal: number, words, thread: thread::id(), is_crash, at: Instant::now() };
         if PROCESS.is_writer() {
-            death::seal(cause, ours());
+            death::seal(cause);
             if death::stand_still(delivery, is_crash) == Outcome::GoOn {
                 return;
             }
             cause = PROCESS.fate.cause.get().copied().unwrap_or(cause);
         }
         if is_doomed && earlier.get().is_handler() {
-            signal::restore_default(SIGABRT);
+            let abort = all().find(|(signal, _)| signal.number == SIGABRT);
+            if let Some((_, earlier)) =
+                abort.filter(|_| Action::of(SIGABRT).handler == ours().handler)
+            {
+                // SAFETY: it is the action that was there.
+                unsafe { earlier.get().set(SIGABRT) };
+            }
             call_earlier();
         }
         match delivery.filter(|_| cause.signal == number) {
             Some(delivery) => {
-                signal_mask::block_all();
+                death::block_signals();
                 signal::restore_default(number);
                 delivery.repeat(number);
             }

@@ -54,6 +54,11 @@ extern "C" fn at_load() {
 #[inline]
 pub fn start(busy: &mut Busy) -> bool {
     if !PROCESS.has_started.load(Acquire) {
+        // A program that has asked for no thread of ours gets none.
+        #[cfg(unix)]
+        if PROCESS.settings().is_some_and(helper::is_wanted) && !PROCESS.allocator.is_free() {
+            return false;
+        }
         start_slowly(busy, false);
     }
     busy.wake();
@@ -103,6 +108,11 @@ fn read_settings() {
 }
 
 fn prepare_for_the_end(settings: &'static Settings) {
+    #[cfg(feature = "mpi")]
+    if crate::mpi::is_running_on_this_thread() {
+        // SAFETY: we have just asked.
+        unsafe { super::job::join(false) };
+    }
     outputs::check(settings);
     PROCESS.rank();
     PROCESS.recorder.thread_names.start();
@@ -149,18 +159,22 @@ extern "C" fn in_child() {
     PROCESS.recorder.forget_other_threads(busy.lane());
     PROCESS.has_started.store(false, Relaxed);
     PROCESS.rescue.forget();
+    PROCESS.allocator.after_fork();
     // SAFETY: this thread is outside the profiler, and there is no other.
     unsafe {
         PROCESS.starting.replace_if_held(|| ());
         PROCESS.history.replace_if_held(|| History::new(&PROCESS.recorder));
         PROCESS.writer.replace_if_held(super::state::Writer::new);
     }
-    PROCESS.writer.with(|writer| (writer.is_finished, writer.reported_calls) = (false, None));
+    PROCESS.writer.with(|writer| {
+        (writer.is_finished, writer.reported_calls) = (false, None);
+        // Freeing is not safe here.
+        #[cfg(feature = "mpi")]
+        std::mem::forget(writer.sequel.take());
+    });
 }
 
 extern "C" fn at_exit() {
     ending::save(Occasion::Exit);
-    #[cfg(feature = "mpi")]
-    super::job::mention_late_regions();
     ending::mention_lost_children();
 }

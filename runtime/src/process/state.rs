@@ -44,12 +44,11 @@ pub struct Process {
     /// Only glibc tells it.
     pub(super) exit_status: OnceLock<i32>,
     #[cfg(unix)]
+    pub(super) allocator: super::allocator_probe::AllocatorProbe,
+    #[cfg(unix)]
     pub(super) fate: super::fatal::Fate,
     #[cfg(any(feature = "cuda", feature = "opencl"))]
     pub(super) settles_at_exit: std::sync::Once,
-    /// How many calls there had been when this rank's profile went to the merge.
-    #[cfg(feature = "mpi")]
-    pub(super) calls_at_merge: OnceLock<u64>,
 }
 
 pub struct Writer {
@@ -59,11 +58,24 @@ pub struct Writer {
     pub reported_calls: Option<u64>,
     /// The outputs that have been complained of.
     pub unwritable: Vec<PathBuf>,
+    #[cfg(feature = "mpi")]
+    pub(super) interim: super::interim::Interim,
+    /// It is there once the rank's profile has gone to its job.
+    #[cfg(feature = "mpi")]
+    pub(super) sequel: Option<super::sequel::Sequel>,
 }
 
 impl Writer {
     pub const fn new() -> Self {
-        Writer { is_finished: false, reported_calls: None, unwritable: Vec::new() }
+        Writer {
+            is_finished: false,
+            reported_calls: None,
+            unwritable: Vec::new(),
+            #[cfg(feature = "mpi")]
+            interim: super::interim::Interim::new(),
+            #[cfg(feature = "mpi")]
+            sequel: None,
+        }
     }
 }
 
@@ -123,11 +135,11 @@ impl Process {
             },
             exit_status: OnceLock::new(),
             #[cfg(unix)]
+            allocator: super::allocator_probe::AllocatorProbe::new(),
+            #[cfg(unix)]
             fate: super::fatal::Fate::new(),
             #[cfg(any(feature = "cuda", feature = "opencl"))]
             settles_at_exit: std::sync::Once::new(),
-            #[cfg(feature = "mpi")]
-            calls_at_merge: OnceLock::new(),
         }
     }
 

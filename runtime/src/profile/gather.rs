@@ -25,7 +25,7 @@ pub fn plan(rank: u32, size: u32) -> impl Iterator<Item = Step> {
 pub fn slim(profile: &mut Profile, job_size: u32) {
     for rank in &mut profile.ranks {
         if rank.rank >= DETAILED_RANKS {
-            (rank.sent, rank.timeline) = (Vec::new(), None);
+            (rank.sent, rank.fetched, rank.timeline) = (Vec::new(), None, None);
         }
         let tracks = rank.timeline.iter_mut().flat_map(|timeline| &mut timeline.tracks);
         let mut tracks: Vec<_> = tracks.collect();

@@ -72,6 +72,7 @@ impl Run {
     fn merge(&mut self, other: Run) {
         self.debug |= other.debug;
         self.device = self.device.take().or(other.device);
+        self.incomparable = self.incomparable.take().or(other.incomparable);
         self.job_size = self.job_size.max(other.job_size);
         for (key, value) in other.meta {
             self.meta.entry(key).or_insert(value);
@@ -91,15 +92,14 @@ impl Rank {
         (self.clock, self.tick_ns) = (self.clock.max(later.clock), self.tick_ns.max(later.tick_ns));
         (self.ending, self.stops) = (later.ending, later.stops);
         self.peak = self.peak.take().into_iter().chain(later.peak).max_by_key(|peak| peak.bytes);
-        for Traffic { peer, messages, bytes } in later.sent {
-            match self.sent.iter_mut().find(|traffic| traffic.peer == peer) {
-                Some(sum) => {
-                    sum.messages = sum.messages.saturating_add(messages);
-                    sum.bytes = sum.bytes.saturating_add(bytes);
-                }
-                None => self.sent.push(Traffic { peer, messages, bytes }),
-            }
-        }
+        self.start_up_ns =
+            self.start_up_ns.into_iter().chain(later.start_up_ns).reduce(u64::saturating_add);
+        let add = |sums: &mut Vec<Traffic>, more: Vec<Traffic>| {
+            sums.extend(more);
+            combine_by_key(sums, |traffic| traffic.peer, |first, later| first.add(*later));
+        };
+        add(&mut self.sent, later.sent);
+        later.fetched.into_iter().for_each(|more| add(self.fetched.get_or_insert_default(), more));
         if let Some(mut more) = later.timeline {
             let shift = later.started_ns - self.started_ns;
             let spans = more.tracks.iter_mut().flat_map(|track| &mut track.spans);
@@ -118,7 +118,7 @@ impl Rank {
 impl Bucket {
     fn merge(&mut self, other: Bucket, join: Join) {
         (self.steps, self.wall_ns) = match join {
-            Join::InTurn => {
+            Join::InTurn | Join::Resized => {
                 (self.steps.saturating_add(other.steps), self.wall_ns.saturating_add(other.wall_ns))
             }
             Join::Threads | Join::Ranks => {
@@ -146,7 +146,7 @@ impl Steps {
 
     fn merge(&mut self, mut other: Steps, join: Join) {
         other.buckets.iter_mut().for_each(Bucket::tidy);
-        if join == Join::InTurn {
+        if matches!(join, Join::InTurn | Join::Resized) {
             return self.buckets.extend(other.buckets);
         }
         while self.width() < other.width() && self.buckets.len() > 1 {

@@ -20,6 +20,8 @@ mod measure;
 mod merge;
 pub mod outline;
 mod rank;
+#[cfg(feature = "cli")]
+mod restarts;
 mod site;
 mod spread;
 mod stats;

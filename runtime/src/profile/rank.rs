@@ -35,6 +35,10 @@ stored! {
         pub clock: Option<ClockKind>,
         /// The time between the kernel's ticks, if any path was timed by those.
         pub tick_ns: Option<u64>,
+        /// What it has taken from its peers with one-sided gets.
+        pub fetched: Option<Vec<Traffic>>,
+        /// The part of `wall_ns` before `MPI_Init`.
+        pub start_up_ns: Option<u64>,
     }
 
     /// Where a thread was when the profile was taken, or when it panicked.
@@ -59,5 +63,12 @@ stored! {
         pub peer: u32,
         pub messages: u64,
         pub bytes: u64,
+    }
+}
+
+impl Traffic {
+    pub fn add(&mut self, more: Traffic) {
+        self.messages = self.messages.saturating_add(more.messages);
+        self.bytes = self.bytes.saturating_add(more.bytes);
     }
 }

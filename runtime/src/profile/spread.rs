@@ -8,6 +8,8 @@ use super::measure::Sum;
 pub enum Join {
     /// One after the other, as in a restart: times add up.
     InTurn,
+    /// The same on another number of ranks: the times for one rank add up.
+    Resized,
     /// At once in one process: the busier counts.
     Threads,
     /// At once in several processes: their spread is kept.
@@ -61,7 +63,7 @@ impl Spread {
                 min_rank,
                 ..high
             },
-            Join::InTurn => Spread {
+            Join::InTurn | Join::Resized => Spread {
                 ranks: self.ranks.max(other.ranks),
                 sum_ns,
                 min_ns: self.min_ns.saturating_add(other.min_ns),

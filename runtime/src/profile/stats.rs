@@ -4,6 +4,7 @@ use super::json::stored;
 use super::measure::{Quantity, Sum, SumField, add, stats_and_measures};
 use super::spread::{Join, Spread};
 use crate::sorting::combine_by_key;
+use std::borrow::Cow;
 
 /// Only ranks below this keep figures of their own in each row, a message matrix and a timeline.
 pub const DETAILED_RANKS: u32 = 256;
@@ -91,6 +92,13 @@ impl Work {
 
 impl Stats {
     pub fn merge(&mut self, other: &Stats, join: Join) {
+        let mut other = Cow::Borrowed(other);
+        if join == Join::Resized {
+            let ranks = self.wall.ranks.max(other.wall.ranks);
+            self.as_if_on(ranks);
+            other.to_mut().as_if_on(ranks);
+        }
+        let other = &*other;
         self.self_wall_ns = Some(self.self_wall().saturating_add(other.self_wall()));
         self.busiest_ns = Some(self.busiest().saturating_add(other.busiest()));
         other.forks.as_ref().inspect(|forks| self.add_forks(forks));
@@ -100,7 +108,7 @@ impl Stats {
         }
         self.wall = wall;
         self.threads = match join {
-            Join::InTurn => self.threads.max(other.threads),
+            Join::InTurn | Join::Resized => self.threads.max(other.threads),
             Join::Threads | Join::Ranks => self.threads.saturating_add(other.threads),
         };
         add(&mut self.calls, other.calls);
@@ -113,6 +121,18 @@ impl Stats {
         self.inferred |= other.inferred;
         if other.unit > self.unit {
             self.unit.clone_from(&other.unit);
+        }
+    }
+
+    /// Keeps the elapsed time for one rank, and gives up each rank's own figures.
+    pub fn as_if_on(&mut self, ranks: u32) {
+        let had = self.wall.ranks;
+        if had > 0 {
+            let scaled = |sum: Sum| sum.saturating_mul(ranks.into()) / Sum::from(had);
+            (self.busiest_ns, self.self_wall_ns) =
+                (Some(self.busiest()), Some(scaled(self.self_wall())));
+            (self.wall.ranks, self.wall.sum_ns) = (ranks, scaled(self.wall.sum_ns));
+            self.detail.clear();
         }
     }
 

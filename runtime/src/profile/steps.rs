@@ -1,8 +1,7 @@
 //! The series of time steps. Past a limit, neighbouring steps share a bucket.
 
 use super::json::stored;
-use super::measure::Sum;
-use super::measure::add;
+use super::measure::{Sum, add};
 use super::stats::Work;
 use super::tree::RowId;
 use crate::sorting::combine_by_key;
@@ -29,6 +28,8 @@ stored! {
         pub calls: Sum,
         pub total_ns: Sum,
         pub work: Work,
+        /// It is there in a merge of runs, which may have had other numbers of threads and ranks.
+        pub elapsed_ns: Option<u64>,
     }
 }
 
@@ -47,6 +48,11 @@ impl Bucket {
                 add(&mut first.calls, later.calls);
                 add(&mut first.total_ns, later.total_ns);
                 first.work.add(later.work);
+                first.elapsed_ns = first
+                    .elapsed_ns
+                    .into_iter()
+                    .chain(later.elapsed_ns)
+                    .reduce(u64::saturating_add);
             },
         );
     }

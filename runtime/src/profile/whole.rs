@@ -1,11 +1,12 @@
 //! A whole profile, and the facts about its run.
 
 use super::json::stored;
-use super::rank::Rank;
+use super::rank::{Rank, Traffic};
 use super::site::{Kind, Site};
 use super::stats::{Measure, Stats};
 use super::steps::{Bucket, Steps};
 use super::tree::{PathRow, RowId, Tree};
+use crate::sorting::combine_by_key;
 use std::collections::BTreeMap;
 
 stored! {
@@ -34,6 +35,8 @@ stored! {
         pub meta: BTreeMap<String, String>,
         /// What a reader has to know to trust the figures.
         pub warnings: Vec<String>,
+        /// Why the ranks' times do not tell which rank is slow.
+        pub incomparable: Option<String>,
     }
 
     pub struct Phase {
@@ -44,9 +47,25 @@ stored! {
 }
 
 impl Profile {
-    /// The elapsed time of the run, averaged over its ranks.
+    /// The elapsed time of the run, which lasts as long as its last rank.
     pub fn wall_ns(&self) -> f64 {
-        self.ranks.iter().map(|rank| rank.wall_ns as f64).sum::<f64>() / self.rank_count()
+        self.ranks.iter().map(|rank| rank.wall_ns).max().unwrap_or(0) as f64
+    }
+
+    /// What has gone from each rank to each other, whichever of them made the call.
+    pub fn traffic(&self) -> Vec<(u32, Traffic)> {
+        let mut all = Vec::new();
+        for rank in &self.ranks {
+            all.extend(rank.sent.iter().map(|&sent| (rank.rank, sent)));
+            let fetched = rank.fetched.iter().flatten();
+            all.extend(fetched.map(|&got| (got.peer, Traffic { peer: rank.rank, ..got })));
+        }
+        combine_by_key(
+            &mut all,
+            |(from, sent)| (*from, sent.peer),
+            |first, later| first.1.add(later.1),
+        );
+        all
     }
 
     pub fn rank_count(&self) -> f64 {
@@ -64,10 +83,11 @@ impl Profile {
     }
 
     /// A path's elapsed time during some steps. Buckets hold thread time, which is scaled as it is
-    /// over the whole run.
+    /// over the whole run, unless that is made of several.
     pub fn elapsed_in(&self, bucket: &Bucket, path: RowId) -> f64 {
-        let stats = &self.paths[path].stats;
-        bucket.entry(path).total_ns as f64 * stats.wall.mean_ns() / stats.total_ns.max(1) as f64
+        let (stats, entry) = (&self.paths[path].stats, bucket.entry(path));
+        let scaled = || entry.total_ns as f64 * stats.wall.mean_ns() / stats.total_ns.max(1) as f64;
+        entry.elapsed_ns.map_or_else(scaled, |ns| ns as f64)
     }
 
     /// Calls `visit` on each reference to a row of `paths` from outside the tree.

@@ -4,7 +4,7 @@
 use super::collect::{Collected, collect, is_outermost_comm};
 use super::ledger::Baseline;
 use super::marks::Marks;
-use super::phases::{PhaseId, Phases};
+use super::phases::{OpenCalls, PhaseId, Phases};
 use super::rows::Rows;
 use super::steps::StepSeries;
 use super::threads::{Scene, stops, track};
@@ -15,6 +15,9 @@ use crate::region::Recorder;
 use crate::tree::Cycles;
 use std::collections::BTreeMap;
 use std::time::Duration;
+
+/// How many keys `meta` takes.
+const MAX_FACTS: usize = 10_000;
 
 pub struct History {
     recorder: &'static Recorder,
@@ -27,13 +30,16 @@ pub struct History {
     sent: SentTotals,
     /// What [`History::comm_time`] leaves out.
     earlier_comm: Cycles,
-    pub meta: BTreeMap<String, String>,
+    meta: BTreeMap<String, String>,
+    has_dropped_a_fact: bool,
     is_incomplete: bool,
     /// The time that the program has spent in steps, phases and its other calls of the profiler.
     spent: Cycles,
     spent_until: Cycles,
     /// Each lane's chores at the latest reset.
     earlier_chores: Vec<u64>,
+    /// The time before `MPI_Init`, unless a reset has come since.
+    start_up: Option<Cycles>,
 }
 
 impl History {
@@ -48,10 +54,12 @@ impl History {
             sent: SentTotals::NONE,
             earlier_comm: 0,
             meta: BTreeMap::new(),
+            has_dropped_a_fact: false,
             is_incomplete: false,
             spent: 0,
             spent_until: 0,
             earlier_chores: Vec::new(),
+            start_up: None,
         }
     }
 
@@ -79,7 +87,7 @@ impl History {
         self.baseline = Baseline::take(recorder, now);
         self.phases.restart(recorder, &mut self.touched, now);
         self.steps.restart(now);
-        self.spent = 0;
+        (self.spent, self.start_up) = (0, None);
         self.earlier_chores = recorder.lanes().map(|lane| lane.chores.processor_cycles()).collect();
         (self.marks, self.sent) = (Marks::new(), self.sent_so_far());
         for lane in recorder.lanes() {
@@ -114,6 +122,12 @@ impl History {
         SentTotals::of(self.recorder.lanes().map(|lane| &lane.measures.sent))
     }
 
+    #[cfg(feature = "mpi")]
+    pub fn end_start_up(&mut self) {
+        let clock = &self.recorder.clock;
+        self.start_up = Some(clock.now().saturating_sub(clock.reset_at()));
+    }
+
     pub fn step(&mut self) {
         if !self.recorder.clock.is_paused() {
             let (now, steps) = (self.recorder.clock.now(), &mut self.steps);
@@ -129,6 +143,13 @@ impl History {
         }
     }
 
+    pub fn set_fact(&mut self, key: &str, value: &str) {
+        match self.meta.len() < MAX_FACTS || self.meta.contains_key(key) {
+            true => _ = self.meta.insert(key.to_owned(), value.to_owned()),
+            false => self.has_dropped_a_fact = true,
+        }
+    }
+
     pub fn mark(&mut self, name: &str) {
         if self.recorder.wants_timeline() && !self.recorder.clock.is_paused() {
             let now = self.recorder.clock.now();
@@ -137,7 +158,13 @@ impl History {
     }
 
     pub fn begin_phase(&mut self, name: &str) -> PhaseId {
-        self.phases.begin(self.recorder, &mut self.touched, name)
+        self.phases.begin(self.recorder, &mut self.touched, name, OpenCalls::Count)
+    }
+
+    /// A phase to the end of the run, whose figures may be added to those so far.
+    #[cfg(feature = "mpi")]
+    pub fn begin_sequel(&mut self, name: &str) {
+        self.phases.begin(self.recorder, &mut self.touched, name, OpenCalls::AreEarlier);
     }
 
     pub fn end_phase(&mut self, id: PhaseId) {
@@ -175,7 +202,7 @@ impl History {
             collect(&mut rows, &|number, lane| self.baseline.ledger(number, lane, now));
         let steps = Steps { buckets: self.steps.buckets(&mut rows) };
         let peak = recorder.heap.peak(recorder.lanes().map(|lane| &lane.measures.heap));
-        let (message_sizes, sent) = self.sent_so_far().since(&self.sent);
+        let (message_sizes, [sent, fetched]) = self.sent_so_far().since(&self.sent);
         let process = Rank {
             rank,
             wall_ns: rows.ns(rows.elapsed()),
@@ -187,6 +214,8 @@ impl History {
             peak: peak.map(|(bytes, node)| Peak { bytes, path: rows.row_of(node) }),
             stops: recorder.lanes().flat_map(|lane| stops(&mut rows, lane, scene)).collect(),
             sent,
+            fetched: Some(fetched).filter(|fetched| !fetched.is_empty()),
+            start_up_ns: self.start_up.map(|cycles| rows.ns(cycles)),
             timeline: recorder.wants_timeline().then(|| self.timeline(&mut rows)),
             ..Rank::default()
         };
@@ -194,6 +223,10 @@ impl History {
             (
                 self.is_incomplete,
                 "the crash has cut a step, a phase or a snapshot short, so the profile lacks the steps, the phases and any reset",
+            ),
+            (
+                self.has_dropped_a_fact,
+                "meta was given too many keys, and the later ones were left out",
             ),
             (recorder.room.is_short_of_memory(), "memory ran short, so later paths were folded"),
             (

@@ -24,6 +24,7 @@ struct OfNode {
     reading: Reading,
     /// The node's count when the phase last read it, which tells which of its calls was open then.
     latest_call: Option<u64>,
+    was_open: bool,
 }
 
 #[derive(Clone, Default)]
@@ -49,7 +50,13 @@ impl PhaseSums {
 
     #[inline]
     fn of(&mut self, lane: usize, node: &'static Node) -> &mut OfNode {
-        let empty = || OfNode { lane, node, reading: Reading::default(), latest_call: None };
+        let empty = || OfNode {
+            lane,
+            node,
+            reading: Reading::default(),
+            latest_call: None,
+            was_open: false,
+        };
         self.by_node.entry(address(node)).or_insert_with(empty)
     }
 
@@ -63,15 +70,49 @@ impl PhaseSums {
 
     #[inline]
     pub fn add(&mut self, lane: usize, live: &Live, more: Difference) {
+        self.add_to(lane, live.node, (live.calls.calls, live.is_open), more);
+    }
+
+    #[inline]
+    fn add_to(
+        &mut self,
+        lane: usize,
+        node: &'static Node,
+        (call, is_open): (u64, bool),
+        more: Difference,
+    ) {
         let is_by_site = self.is_by_site();
         if is_by_site {
-            self.add_to_site(live.node, more);
+            self.add_to_site(node, more);
         }
-        if !is_by_site || live.is_open {
-            let own = self.of(lane, live.node);
-            own.latest_call = Some(live.calls.calls);
+        if !is_by_site || is_open {
+            let own = self.of(lane, node);
+            (own.latest_call, own.was_open) = (Some(call), is_open);
             (!is_by_site).then(|| own.reading.add(more));
         }
+    }
+
+    /// Adds what has happened since, which all open phases share.
+    pub fn absorb(&mut self, later: &PhaseSums) {
+        if let Some(sites) = &later.by_site {
+            (!self.is_by_site()).then(|| self.fold());
+            let own = self.by_site.get_or_insert_default();
+            for (&site, (node, reading)) in sites {
+                own.entry(site)
+                    .or_insert_with(|| (node, Reading::default()))
+                    .1
+                    .add(reading.as_difference());
+            }
+        }
+        for own in later.by_node.values() {
+            let state = (own.latest_call.unwrap_or(0), own.was_open);
+            self.add_to(own.lane, own.node, state, own.reading.as_difference());
+        }
+    }
+
+    #[inline]
+    pub fn fold_beyond(&mut self, nodes: usize) {
+        (self.nodes() > nodes).then(|| self.fold());
     }
 
     /// Forgets the paths, and keeps what a flat table needs.

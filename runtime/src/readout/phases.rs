@@ -23,6 +23,14 @@ const ALWAYS_KEPT: usize = 32;
 #[derive(Clone, Copy)]
 pub struct PhaseId(usize);
 
+/// Whether the calls that are open when a phase begins are calls of the phase. Their time always is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum OpenCalls {
+    Count,
+    #[cfg(feature = "mpi")]
+    AreEarlier,
+}
+
 #[derive(Default)]
 struct OnePhase {
     name: String,
@@ -44,18 +52,12 @@ impl OnePhase {
         Mark { kind: MarkKind::Phase, name, start_ns: self.began, duration_ns }
     }
 
-    fn collect(
-        &self,
-        rows: &mut Rows,
-        read: &ByNode<Reading>,
-        rows_left: &mut usize,
-    ) -> Option<Phase> {
+    /// `recent` has what has happened since the latest start or end of a phase.
+    fn collect(&self, rows: &mut Rows, recent: &PhaseSums, rows_left: &mut usize) -> Option<Phase> {
         let open = if self.guards > 0 { rows.now.saturating_sub(self.began) } else { 0 };
         (self.times > 0 || self.cycles + open > 0).then(|| {
-            let mut sums = match self.guards {
-                0 => Cow::Borrowed(&self.sums),
-                _ => Cow::Owned(self.sums_until_now(rows, read)),
-            };
+            let mut sums = Cow::Borrowed(&self.sums);
+            (self.guards > 0).then(|| sums.to_mut().absorb(recent));
             if sums.paths() > ALWAYS_KEPT.max(*rows_left) {
                 sums.to_mut().fold();
             }
@@ -75,20 +77,6 @@ impl OnePhase {
             paths.iter_mut().for_each(|row| row.stats.max_ns = 0);
             Phase { name: self.name.clone(), stats, paths }
         })
-    }
-
-    /// Taking a profile changes nothing, so this leaves the notes of changes where they are.
-    fn sums_until_now(&self, rows: &Rows, read: &ByNode<Reading>) -> PhaseSums {
-        let mut sums = self.sums.clone();
-        for (number, lane) in rows.recorder.lanes().enumerate() {
-            let reader = Reader::new(lane, rows.now);
-            for live in lane.tree.nodes().map(|node| reader.read(node)) {
-                let mut earlier = read.get(number, live.node.index).cloned().unwrap_or_default();
-                earlier.advance_to(&live, |more| sums.add(number, &live, more));
-                (sums.nodes() > MAX_NODES).then(|| sums.fold());
-            }
-        }
-        sums
     }
 }
 
@@ -132,23 +120,59 @@ impl Phases {
         now: Cycles,
         beginning: Option<usize>,
     ) {
-        let Phases { all, open, closed_nodes, read, .. } = self;
-        let share = MAX_NODES.saturating_sub(*closed_nodes) / open.len().max(1);
+        let (share, Phases { all, open, read, .. }) = (self.share(), self);
+        // The nodes are summed once, however many phases are open. A single one does that itself.
+        let mut recent = match open[..] {
+            [only] => std::mem::take(&mut all[only].sums),
+            _ => PhaseSums::default(),
+        };
         touched.read(recorder, now, Asker::Phases, |lane, live| {
             read.at(lane, live.node.index).advance_to(live, |more| {
-                for &id in &*open {
-                    let sums = &mut all[id].sums;
-                    sums.add(lane, live, more);
-                    (sums.nodes() > share.max(ALWAYS_KEPT)).then(|| sums.fold());
+                if !open.is_empty() {
+                    recent.add(lane, live, more);
+                    recent.fold_beyond(share);
                 }
             });
             beginning
                 .filter(|_| live.is_open)
                 .inspect(|&id| all[id].sums.add_open_call(lane, live));
         });
+        if let [only] = open[..] {
+            return all[only].sums = recent;
+        }
+        for &id in &*open {
+            all[id].sums.absorb(&recent);
+            all[id].sums.fold_beyond(share);
+        }
     }
 
-    pub fn begin(&mut self, recorder: &Recorder, touched: &mut Touched, name: &str) -> PhaseId {
+    /// How many nodes each open phase may keep.
+    fn share(&self) -> usize {
+        (MAX_NODES.saturating_sub(self.closed_nodes) / self.open.len().max(1)).max(ALWAYS_KEPT)
+    }
+
+    /// Taking a profile changes nothing, so this leaves the notes of changes where they are.
+    fn recent(&self, rows: &Rows) -> PhaseSums {
+        let (mut sums, share) = (PhaseSums::default(), self.share());
+        for (number, lane) in rows.recorder.lanes().enumerate().filter(|_| !self.open.is_empty()) {
+            let reader = Reader::new(lane, rows.now);
+            for live in lane.tree.nodes().map(|node| reader.read(node)) {
+                let mut earlier =
+                    self.read.get(number, live.node.index).cloned().unwrap_or_default();
+                earlier.advance_to(&live, |more| sums.add(number, &live, more));
+                sums.fold_beyond(share);
+            }
+        }
+        sums
+    }
+
+    pub fn begin(
+        &mut self,
+        recorder: &Recorder,
+        touched: &mut Touched,
+        name: &str,
+        open_calls: OpenCalls,
+    ) -> PhaseId {
         let id = self.id_for(name);
         let phase = &mut self.all[id];
         phase.times += u64::from(!recorder.clock.is_paused());
@@ -156,7 +180,7 @@ impl Phases {
         if phase.guards == 1 {
             let now = recorder.clock.now();
             (phase.began, self.closed_nodes) = (now, self.closed_nodes - phase.sums.nodes());
-            self.advance(recorder, touched, now, Some(id));
+            self.advance(recorder, touched, now, (open_calls == OpenCalls::Count).then_some(id));
             self.open.push(id);
         }
         PhaseId(id)
@@ -209,10 +233,7 @@ impl Phases {
 
     /// It leaves the tree of `rows` empty.
     pub fn collect(&self, rows: &mut Rows) -> Vec<Phase> {
-        let mut rows_left = MAX_ROWS;
-        self.all
-            .iter()
-            .filter_map(|phase| phase.collect(rows, &self.read, &mut rows_left))
-            .collect()
+        let (recent, mut rows_left) = (self.recent(rows), MAX_ROWS);
+        self.all.iter().filter_map(|phase| phase.collect(rows, &recent, &mut rows_left)).collect()
     }
 }

@@ -16,6 +16,11 @@ const MAX_BUCKETS: usize = 1024;
 /// leaves out is carried into a later bucket, so totals stay exact.
 const ALWAYS_TAKEN: usize = 128;
 const SMALLEST_PART: u64 = 200;
+/// Buckets are also joined when they hold this many shares, or as many as there is memory for, but
+/// never to under half of [`FEWEST_BUCKETS`].
+const MAX_SHARES: usize = 1 << 18;
+const FIRST_SHARES: usize = 1 << 13;
+const FEWEST_BUCKETS: usize = 32;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Figures {
@@ -94,6 +99,9 @@ impl Balance {
 
 pub struct StepSeries {
     buckets: Vec<RawBucket>,
+    /// How many shares they hold, and how many there is room for.
+    shares: usize,
+    most_shares: usize,
     /// Steps to a bucket.
     width: u64,
     /// The steps since the last bucket, and when they began and ended.
@@ -110,6 +118,8 @@ impl StepSeries {
     pub const fn new() -> Self {
         StepSeries {
             buckets: Vec::new(),
+            shares: 0,
+            most_shares: FIRST_SHARES,
             width: 1,
             pending: 0,
             pending_from: 0,
@@ -160,12 +170,33 @@ impl StepSeries {
                 shares.push(share);
             }
         }
+        self.shares += shares.len();
         self.buckets.push(RawBucket { steps: self.pending, cycles, shares });
         (self.pending, self.pending_from) = (0, now);
-        if self.buckets.len() == MAX_BUCKETS {
-            self.buckets = self.buckets.chunks(2).map(join).collect();
-            self.width *= 2;
+        let count = self.buckets.len();
+        if count == MAX_BUCKETS
+            || (count >= FEWEST_BUCKETS && count.is_multiple_of(2) && !self.makes_room(recorder))
+        {
+            self.coarsen();
         }
+    }
+
+    fn makes_room(&mut self, recorder: &Recorder) -> bool {
+        let more = 2 * self.most_shares;
+        if self.shares > self.most_shares && more <= MAX_SHARES && recorder.room.admit_steps(more) {
+            self.most_shares = more;
+        }
+        self.shares <= self.most_shares
+    }
+
+    #[cold]
+    fn coarsen(&mut self) {
+        let mut old = std::mem::take(&mut self.buckets).into_iter();
+        while let Some(pair) = old.next().zip(old.next()) {
+            self.buckets.push(join(pair));
+        }
+        self.shares = self.buckets.iter().map(|bucket| bucket.shares.len()).sum();
+        self.width *= 2;
     }
 
     /// All the steps so far. The last bucket also takes what was being carried.
@@ -226,21 +257,26 @@ fn by_path(
         let [items, bytes, flops] = work.map(|count| (count > 0).then_some(count));
         let (work, total_ns) = (Work { items, bytes, flops }, (ns as i64).max(0) as Sum);
         if (calls > 0 || total_ns > 0 || work.is_declared()) && !rows.is_a_thread(path) {
-            entries.push(PathInBucket { path, calls: calls.into(), total_ns, work });
+            entries.push(PathInBucket {
+                path,
+                calls: calls.into(),
+                total_ns,
+                work,
+                elapsed_ns: None,
+            });
         }
     }
     entries.reverse();
     Bucket { steps, wall_ns: rows.ns(cycles), entries }
 }
 
-fn join(buckets: &[RawBucket]) -> RawBucket {
-    let mut shares: Vec<Share> =
-        buckets.iter().flat_map(|bucket| &bucket.shares).copied().collect();
+fn join((first, second): (RawBucket, RawBucket)) -> RawBucket {
+    let mut shares = [first.shares, second.shares].concat();
     combine_by_key(
         &mut shares,
         |share| std::ptr::from_ref(share.node),
         |first, later| first.figures.add(&later.figures),
     );
-    let total = |field: fn(&RawBucket) -> u64| buckets.iter().map(field).sum();
-    RawBucket { steps: total(|bucket| bucket.steps), cycles: total(|bucket| bucket.cycles), shares }
+    shares.shrink_to_fit();
+    RawBucket { steps: first.steps + second.steps, cycles: first.cycles + second.cycles, shares }
 }

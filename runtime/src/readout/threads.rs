@@ -14,7 +14,9 @@ use std::collections::HashMap;
 pub enum Panics {
     #[default]
     All,
-    /// Those after which the thread has opened no region.
+    /// Those that have left the thread in no region, as one that is not caught does.
+    Unwound,
+    /// Of those, the ones after which it has opened none.
     Final,
     None,
 }
@@ -43,8 +45,11 @@ pub fn stops(rows: &mut Rows, lane: &Lane, scene: Scene) -> Vec<Stop> {
         lane.position.kind() != ThreadKind::Unknown
             && lane.tree.nodes().any(|node| node.began() > lane.panicked_at.get())
     };
-    let is_news = |_: &&Node| {
-        scene.panics == Panics::All || (scene.panics == Panics::Final && !has_gone_on())
+    let is_news = |_: &&Node| match scene.panics {
+        Panics::All => true,
+        Panics::Unwound => open.is_none(),
+        Panics::Final => open.is_none() && !has_gone_on(),
+        Panics::None => false,
     };
     let panicked = lane.panicked_in.get().filter(is_news).map(|frame| (frame, 0, true));
     let stop = |(frame, cycles, panicked): (_, _, bool)| {

@@ -2,7 +2,7 @@
 
 use super::names::Names;
 use crate::profile::outline::{Order, Outline};
-use crate::profile::{Profile, TextOut};
+use crate::profile::{Profile, RankStats, Stats, TextOut};
 use json_writer::JSONObjectWriter;
 
 const COLUMNS: [&str; 6] =
@@ -49,7 +49,7 @@ pub fn write(profile: &Profile, out: &mut TextOut) {
 
     let mut data = file.array("data");
     for (node, &id) in (0_u64..).zip(&outline.preorder) {
-        for figures in profile.paths[id].stats.by_rank() {
+        for figures in with_the_rest(&profile.paths[id].stats) {
             let mut cells = data.array();
             cells.value(node);
             cells.value(figures.rank);
@@ -59,4 +59,21 @@ pub fn write(profile: &Profile, out: &mut TextOut) {
             cells.value(node);
         }
     }
+}
+
+/// The ranks that keep no figures of their own share an entry, so that the totals are true.
+fn with_the_rest(stats: &Stats) -> Vec<RankStats> {
+    let mut each = stats.by_rank();
+    if each.len() < stats.wall.ranks as usize {
+        let rank = each.last().map_or(0, |last| last.rank.saturating_add(1));
+        let Stats { calls, total_ns, self_ns, .. } = *stats;
+        let mut rest = RankStats { rank, calls, total_ns, self_ns, wall_ns: 0 };
+        for known in &each {
+            rest.calls = rest.calls.saturating_sub(known.calls);
+            rest.total_ns = rest.total_ns.saturating_sub(known.total_ns);
+            rest.self_ns = rest.self_ns.saturating_sub(known.self_ns);
+        }
+        each.push(rest);
+    }
+    each
 }

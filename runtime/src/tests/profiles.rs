@@ -85,7 +85,12 @@ fn random_profile(random: &mut Rng, rank: u32) -> Profile {
     let bucket = Bucket {
         steps: 1,
         wall_ns: 10,
-        entries: vec![PathInBucket { path: last, calls: 1, total_ns: 5, work: Work::default() }],
+        entries: vec![PathInBucket {
+            path: last,
+            calls: 1,
+            total_ns: 5,
+            ..PathInBucket::default()
+        }],
     };
     Profile {
         ranks: vec![process],
@@ -120,6 +125,36 @@ fn canonical(mut profile: Profile) -> impl PartialEq + std::fmt::Debug {
 fn merged(mut one: Profile, other: Profile, join: Join) -> Profile {
     one.merge(other, join);
     one
+}
+
+#[test]
+fn hatchet_gets_the_calls_of_ranks_with_no_figures_of_their_own() {
+    let random = &mut Rng::with_seed(1);
+    let ranks = (0..300).map(|rank| random_profile(random, rank));
+    let job = ranks.reduce(|job, rank| merged(job, rank, Join::Ranks)).unwrap();
+    let mut file = Vec::new();
+    report::render(&job, Format::Hatchet, &Options::default(), &mut file).unwrap();
+    let file: serde_json::Value = serde_json::from_slice(&file).unwrap();
+    let calls = file["data"].as_array().unwrap().iter().map(|row| row[4].as_u64().unwrap());
+    assert_eq!(Sum::from(calls.sum::<u64>()), job.paths.iter().map(|row| row.stats.calls).sum());
+}
+
+#[cfg(feature = "cli")]
+#[test]
+fn a_step_keeps_its_elapsed_time_in_a_merge_of_jobs_of_other_sizes() {
+    let job = |size: u32| {
+        let rank = |rank| {
+            let mut profile = random_profile(&mut Rng::with_seed(5), rank);
+            profile.run.job_size = size;
+            let stats = &mut profile.paths.last_mut().unwrap().stats;
+            (stats.total_ns, stats.wall) = (15, Spread::of(rank, 15));
+            profile
+        };
+        (0..size).map(rank).reduce(|job, rank| merged(job, rank, Join::Ranks)).unwrap()
+    };
+    let all = Profile::in_turn([1, 2, 4].map(job).into());
+    let elapsed = |bucket: &Bucket| all.elapsed_in(bucket, bucket.entries[0].path);
+    assert_eq!(all.steps.buckets.iter().map(elapsed).collect::<Vec<_>>(), [5.0; 9]);
 }
 
 #[test]

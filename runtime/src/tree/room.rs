@@ -12,6 +12,8 @@ const MAX_PATHS: u32 = 150_000;
 const MAX_NODES: u32 = 400_000;
 /// How many more nodes there may be, which take the calls that are past those limits.
 const SPARE_NODES: u32 = 10_000;
+/// What one path takes in one bucket of steps, in a report.
+const STEP_FIGURE_BYTES: usize = 200;
 
 /// The first paths go in a table of a few pages, so that a small program touches no more.
 const FIRST_SLOTS: usize = 1 << 12;
@@ -22,6 +24,8 @@ pub struct Room {
     nodes: AtomicU32,
     paths: AtomicU32,
     spare_nodes: AtomicU32,
+    /// How many figures the series of steps may keep.
+    step_figures: AtomicU32,
     is_short_of_memory: AtomicBool,
     pub reserve: Reserve,
     known: &'static KnownPaths,
@@ -50,6 +54,7 @@ impl Room {
             nodes: AtomicU32::new(0),
             paths: AtomicU32::new(0),
             spare_nodes: AtomicU32::new(0),
+            step_figures: AtomicU32::new(0),
             is_short_of_memory: AtomicBool::new(false),
             reserve: Reserve::new(),
             known,
@@ -63,7 +68,16 @@ impl Room {
     /// About what it takes to make a report of the trees as they are.
     pub fn bytes_for_a_report(&self) -> usize {
         let paths = self.paths.load(Relaxed) + self.spare_nodes.load(Relaxed);
-        (1 << 20) + 1_000 * paths as usize + 100 * self.nodes.load(Relaxed) as usize
+        let steps = STEP_FIGURE_BYTES * self.step_figures.load(Relaxed) as usize;
+        (1 << 20) + 1_000 * paths as usize + 100 * self.nodes.load(Relaxed) as usize + steps
+    }
+
+    /// Whether the series of steps may grow to this many figures.
+    pub fn admit_steps(&self, figures: usize) -> bool {
+        let needed = 2 * STEP_FIGURE_BYTES * figures + self.bytes_for_a_report();
+        let has_room = pages::has_room(needed + Reserve::BYTES);
+        has_room.then(|| self.step_figures.store(figures as u32, Relaxed));
+        has_room
     }
 
     pub fn is_short_of_memory(&self) -> bool {

@@ -7,10 +7,31 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// `run.json`, or if the job's ranks have not merged, `run.rank0.json` and the others beside it.
+/// The job's profile, with what its ranks did after `MPI_Finalize`.
 pub fn read_run(path: &Path) -> Result<Profile, String> {
+    let mut job = read_job(path)?;
+    for file in rank_files(path, ".after") {
+        let sequel = read(&file)?;
+        if is_sequel(&job, &sequel) {
+            job.merge(sequel, Join::InTurn);
+        }
+    }
+    Ok(job)
+}
+
+/// It begins just where its rank ends in the job. An earlier job may have left others.
+fn is_sequel(job: &Profile, sequel: &Profile) -> bool {
+    let [later] = &sequel.ranks[..] else { return false };
+    let found = job.ranks.binary_search_by_key(&later.rank, |rank| rank.rank);
+    found.is_ok_and(|at| {
+        job.ranks[at].started_ns.checked_add(job.ranks[at].wall_ns) == Some(later.started_ns)
+    })
+}
+
+/// `run.json`, or if the job's ranks have not merged, `run.rank0.json` and the others beside it.
+fn read_job(path: &Path) -> Result<Profile, String> {
     let (files, written) =
-        (rank_files(path), |path: &Path| fs::metadata(path).ok()?.modified().ok());
+        (rank_files(path, ""), |path: &Path| fs::metadata(path).ok()?.modified().ok());
     if path.exists() || files.is_empty() {
         if let Some(newer) = files.iter().find(|file| written(file) > written(path)) {
             complain(&format!(
@@ -28,10 +49,10 @@ pub fn read_run(path: &Path) -> Result<Profile, String> {
     Ok(merge(profiles))
 }
 
-fn rank_files(path: &Path) -> Vec<PathBuf> {
+fn rank_files(path: &Path, last: &str) -> Vec<PathBuf> {
     let is_of_a_rank = |file: &PathBuf| {
         let (stem, part) = file.file_stem()?.to_str()?.rsplit_once(".rank")?;
-        part.parse::<u32>().ok()?;
+        part.strip_suffix(last)?.parse::<u32>().ok()?;
         Some(path.file_stem()? == stem && file.extension() == path.extension())
     };
     let entries = fs::read_dir(path.with_file_name(".")).into_iter().flatten().flatten();
@@ -66,19 +87,20 @@ fn read_each(files: &[PathBuf]) -> Result<Vec<Profile>, String> {
     Ok(profiles)
 }
 
-/// A rank that comes again begins the next job.
+/// A rank that comes again begins the next job, and so does another size of job.
 fn merge(profiles: Vec<Profile>) -> Profile {
-    let (mut merged, mut job) = (Profile::default(), Profile::default());
+    let mut jobs: Vec<Profile> = Vec::new();
     for profile in profiles {
-        if profile
-            .ranks
-            .iter()
-            .any(|rank| job.ranks.binary_search_by_key(&rank.rank, |known| known.rank).is_ok())
-        {
-            merged.merge(std::mem::take(&mut job), Join::InTurn);
+        let is_part_of = |job: &Profile| {
+            let is_known = |rank| job.ranks.binary_search_by_key(&rank, |known| known.rank).is_ok();
+            job.run.job_size == profile.run.job_size
+                && !profile.ranks.iter().any(|rank| is_known(rank.rank))
+        };
+        match jobs.last_mut() {
+            Some(job) if is_sequel(job, &profile) => job.merge(profile, Join::InTurn),
+            Some(job) if is_part_of(job) => job.merge(profile, Join::Ranks),
+            _ => jobs.push(profile),
         }
-        job.merge(profile, Join::Ranks);
     }
-    merged.merge(job, Join::InTurn);
-    merged
+    Profile::in_turn(jobs)
 }

@@ -1,10 +1,9 @@
 //! Collectives. Each counts the bytes that this rank puts in, or where it only receives, the bytes
 //! that it gets. Their routes are MPI's business, so they are not in the matrix of peers.
 
-use super::function::Function;
-use crate::mpi::{Communicator, Counts, Part, is_in_place, is_nobody};
+use super::function::{Form, Function};
+use crate::mpi::{Communicator, Counts, Part, Pending, is_in_place, is_nobody};
 use crate::process::{self, PROCESS};
-use crate::profile::Message;
 use mpi_sys::{MPI_Comm, PMPI_Barrier, RSMPI_COMM_NULL};
 use std::ffi::{c_int, c_void};
 
@@ -16,18 +15,31 @@ unsafe fn collective(
     bytes: impl FnOnce(Communicator) -> u64,
 ) -> c_int {
     let wants_barriers = PROCESS.mpi.job.get().is_some_and(|job| job.wants_barriers);
-    // SAFETY: the program is about to wait for the same ranks on this communicator.
+    // SAFETY: the program is about to wait for the same ranks on this communicator, and it is asked
+    // about once the call has succeeded on it.
     unsafe {
-        if let Some(site) = function.barrier.filter(|_| wants_barriers && comm != RSMPI_COMM_NULL) {
-            let _waiting = process::enter(site, []);
+        if wants_barriers && function.form == Form::Blocking && comm != RSMPI_COMM_NULL {
+            let _waiting = process::enter(&function.sites[1], []);
             PMPI_Barrier(comm);
         }
+        without_barrier(function, forward, || bytes(Communicator::new(comm)))
     }
-    function.around(forward, |booking| {
-        // SAFETY: the call has succeeded on it.
-        let bytes = Some(bytes(unsafe { Communicator::new(comm) }));
-        booking.add(Some(Message { bytes, ..Message::default() }));
-    })
+}
+
+unsafe fn without_barrier(
+    function: Function,
+    forward: impl FnOnce() -> c_int,
+    bytes: impl FnOnce() -> u64,
+) -> c_int {
+    match function.form {
+        // SAFETY: the request is the call's.
+        Form::Persistent(request) => unsafe {
+            function.prepare(request, forward, || Some(Pending::Fixed(bytes())))
+        },
+        Form::Blocking | Form::Immediate => {
+            function.around(forward, |booking| booking.add_bytes(bytes()))
+        }
+    }
 }
 
 pub unsafe fn rooted(
@@ -116,18 +128,32 @@ pub unsafe fn all_to_all(
     unsafe { collective(function, comm, forward, |comm| data.sum(comm.partners())) }
 }
 
+/// Only neighbours wait for each other here, so a barrier would say nothing.
 pub unsafe fn among_neighbours(
     function: Function,
     sent: Counts,
     comm: MPI_Comm,
     forward: impl FnOnce() -> c_int,
 ) -> c_int {
-    // Only neighbours wait for each other here, so a barrier would say nothing.
-    let function = Function { barrier: None, ..function };
     // SAFETY: `sent` has a place for each neighbour.
     unsafe {
-        collective(function, comm, forward, |comm| {
-            comm.neighbours().map(|place| sent.bytes(place)).sum()
+        without_barrier(function, forward, || {
+            Communicator::new(comm).neighbours().map(|place| sent.bytes(place)).sum()
+        })
+    }
+}
+
+/// The rank puts its data in once, as it does in `MPI_Allgather`.
+pub unsafe fn to_all_neighbours(
+    function: Function,
+    sent: Counts,
+    comm: MPI_Comm,
+    forward: impl FnOnce() -> c_int,
+) -> c_int {
+    // SAFETY: `sent` is significant if there is a neighbour.
+    unsafe {
+        without_barrier(function, forward, || {
+            Communicator::new(comm).neighbours().next().map_or(0, |_| sent.bytes(0))
         })
     }
 }

@@ -1,7 +1,7 @@
 //! Calls that start requests, wait for them or test them.
 
 use super::function::{Function, timed};
-use crate::mpi::{Pending, SUCCESS, incoming, was_cancelled};
+use crate::mpi::{Pending, SUCCESS};
 use crate::process::PROCESS;
 use mpi_sys::*;
 use std::cell::Cell;
@@ -67,7 +67,9 @@ pub unsafe fn start(
         for pending in taken.pending.iter_mut().flatten() {
             match pending {
                 Pending::Receive(_, row) => *row = booking.row(),
-                Pending::PersistentSend(message) => booking.add_sent(*message),
+                Pending::Send(message) => booking.add_sent(Some(*message)),
+                Pending::Fixed(bytes) => booking.add_bytes(*bytes),
+                Pending::Read(_) => {}
             }
         }
     });
@@ -79,7 +81,7 @@ pub unsafe fn start(
 pub unsafe fn complete_all(
     function: Function,
     count: c_int,
-    requests: *mut MPI_Request,
+    requests: *const MPI_Request,
     is_done: Option<*mut c_int>,
     statuses: *mut MPI_Status,
     forward: impl FnOnce(*mut MPI_Status) -> c_int,
@@ -94,7 +96,7 @@ pub unsafe fn complete_all(
 pub unsafe fn complete_any(
     function: Function,
     count: c_int,
-    requests: *mut MPI_Request,
+    requests: *const MPI_Request,
     index: *mut c_int,
     is_done: Option<*mut c_int>,
     status: *mut MPI_Status,
@@ -110,7 +112,7 @@ pub unsafe fn complete_any(
 pub unsafe fn complete_some(
     function: Function,
     count: c_int,
-    requests: *mut MPI_Request,
+    requests: *const MPI_Request,
     done_count: *mut c_int,
     indices: *mut c_int,
     statuses: *mut MPI_Status,
@@ -127,7 +129,7 @@ pub unsafe fn complete_some(
 unsafe fn complete<Indices: IntoIterator<Item = c_int>>(
     function: Function,
     count: c_int,
-    requests: *mut MPI_Request,
+    requests: *const MPI_Request,
     mut statuses: *mut MPI_Status,
     forward: impl FnOnce(*mut MPI_Status) -> c_int,
     done: impl FnOnce() -> Indices,
@@ -153,16 +155,12 @@ unsafe fn complete<Indices: IntoIterator<Item = c_int>>(
     // With this code, each status says whether its own request succeeded.
     let is_mixed = code == MPI_ERR_IN_STATUS as c_int;
     for (at, index) in (code == SUCCESS || is_mixed).then(done).into_iter().flatten().enumerate() {
-        let Some(Some(Pending::Receive(peers, row))) = taken.pending.get_mut(index as usize) else {
-            continue;
-        };
+        let Some(Some(pending)) = taken.pending.get_mut(index as usize) else { continue };
         // SAFETY: MPI has filled in the status of each request that it has completed.
         unsafe {
             let status = &*statuses.add(at);
-            if let Some(row) = row.take_if(|_| !is_mixed || status.MPI_ERROR == SUCCESS)
-                && !was_cancelled(status)
-            {
-                incoming(status, peers).inspect(|&message| booking.add_to(row, message));
+            if !is_mixed || status.MPI_ERROR == SUCCESS {
+                pending.complete(status).inspect(|&(row, message)| booking.add_to(row, message));
             }
         }
     }

@@ -10,8 +10,10 @@
 
 mod collectives;
 mod completion;
+mod files;
 mod function;
 mod job;
 mod point_to_point;
 mod requests;
 mod table;
+mod windows;

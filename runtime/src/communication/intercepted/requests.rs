@@ -3,14 +3,14 @@
 
 use super::function::{Function, peers_of, timed};
 use super::point_to_point::with_status;
-use crate::mpi::{Outgoing, Peers, Pending, incoming, is_nobody};
+use crate::mpi::{Counts, Outgoing, Peers, Pending, incoming, is_nobody};
 use crate::process::PROCESS;
 use crate::profile::Message;
 use mpi_sys::{MPI_Comm, MPI_Message, MPI_Request, MPI_Status, RSMPI_MESSAGE_NO_PROC};
 use std::ffi::c_int;
 
 #[inline]
-fn remember(request: MPI_Request, pending: Pending) {
+pub fn remember(request: MPI_Request, pending: Pending) {
     PROCESS.mpi.requests.put(request.0 as usize, pending);
 }
 
@@ -45,10 +45,25 @@ pub unsafe fn prepare_send(
     request: *mut MPI_Request,
     forward: impl FnOnce() -> c_int,
 ) -> c_int {
-    // SAFETY: the call has succeeded, and has written the request.
-    function.around(forward, |_| unsafe {
-        remember(*request, Pending::PersistentSend(sent.message(&peers_of(comm))))
-    })
+    // SAFETY: they are the call's arguments, and are asked about once it has succeeded.
+    unsafe {
+        function.prepare(request, forward, || sent.message(&peers_of(comm)).map(Pending::Send))
+    }
+}
+
+/// A partitioned receive has exactly the size of its send.
+pub unsafe fn prepare_partitions(
+    function: Function,
+    data: Counts,
+    from: c_int,
+    request: *mut MPI_Request,
+    forward: impl FnOnce() -> c_int,
+) -> c_int {
+    // SAFETY: they are the call's arguments, and are asked about once it has succeeded.
+    unsafe {
+        let pending = || (!is_nobody(from)).then(|| Pending::Fixed(data.bytes(0)));
+        function.prepare(request, forward, pending)
+    }
 }
 
 pub unsafe fn prepare_receive(
@@ -58,12 +73,11 @@ pub unsafe fn prepare_receive(
     request: *mut MPI_Request,
     forward: impl FnOnce() -> c_int,
 ) -> c_int {
-    function.around(forward, |_| {
-        if !is_nobody(from) {
-            // SAFETY: the call has succeeded, and has written the request.
-            unsafe { remember(*request, Pending::Receive(peers_of(comm), None)) };
-        }
-    })
+    // SAFETY: they are the call's arguments, and are asked about once it has succeeded.
+    unsafe {
+        let pending = || (!is_nobody(from)).then(|| Pending::Receive(peers_of(comm), None));
+        function.prepare(request, forward, pending)
+    }
 }
 
 pub unsafe fn free(

@@ -135,8 +135,7 @@ fn data(profile: &Profile) -> Data {
             rate: printable(&rates.join(", ")),
         });
     }
-    let senders =
-        profile.ranks.iter().flat_map(|rank| rank.sent.iter().map(|sent| (rank.rank, sent)));
+    let senders = profile.traffic().into_iter();
     Data {
         summary: summary.iter().map(|part| printable(part)).collect(),
         facts: facts.map(|(key, value)| vec![printable(key), printable(value)]).collect(),

@@ -1,8 +1,8 @@
 //! Communication: calls, message sizes, and who talks to whom.
 
 use super::page::Page;
+use crate::profile::Kind;
 use crate::profile::flat::Line;
-use crate::profile::{Kind, Traffic};
 use crate::report::table::Column::{self, Bar, Left, Right};
 use crate::report::table::{Style, Table};
 use crate::report::units::{bar, bytes, count, duration, fraction, percent};
@@ -74,9 +74,7 @@ fn write_sizes(page: &mut Page) {
 }
 
 fn write_matrix(page: &mut Page) {
-    let ranks = page.profile.ranks.iter();
-    let mut pairs: Vec<(u32, Traffic)> =
-        ranks.flat_map(|rank| rank.sent.iter().map(|&sent| (rank.rank, sent))).collect();
+    let mut pairs = page.profile.traffic();
     let Some(last) = pairs.iter().map(|(from, sent)| sent.peer.max(*from) as usize).max() else {
         return;
     };

@@ -72,6 +72,17 @@ pub fn summary(profile: &Profile, lines: &[Line]) -> (Vec<String>, Vec<String>) 
     };
     let mut warnings: Vec<String> =
         endings.into_iter().map(|(ending, ranks)| who(&ranks) + ending).collect();
+    if (2..run.job_size as usize).contains(&profile.ranks.len()) {
+        let is_missing =
+            |rank: &u32| profile.ranks.binary_search_by_key(rank, |known| known.rank).is_err();
+        let missing: Vec<u32> = (0..run.job_size).filter(is_missing).take(9).collect();
+        warnings.push(match run.job_size as usize - profile.ranks.len() {
+            many @ 9.. => format!("there is no profile of {many} ranks from {}", missing[0]),
+            _ => format!("there is no profile of {}", list_ranks(&missing)),
+        });
+    }
+    warnings
+        .extend(run.incomparable.iter().map(|why| format!("{why}, so no rank is named as slow")));
     if run.debug {
         warnings.push(
             "this is a debug build: build with --release for times that mean something".into(),

@@ -1,7 +1,7 @@
 //! How ranks differ, and which one holds the others up.
 
 use super::page::Page;
-use crate::profile::{Kind, Rank, RowId};
+use crate::profile::{Kind, PathRow, Profile, Rank, RowId};
 use crate::report::table::Column::{Bar, Left, Right};
 use crate::report::table::{Style, Table};
 use crate::report::units::{bar, duration, fraction};
@@ -19,6 +19,9 @@ pub fn write(page: &mut Page) {
         return page.empty("one rank only");
     }
     write_spread(page);
+    if page.profile.run.incomparable.is_some() {
+        return;
+    }
 
     let mut slowest_first: Vec<&Rank> = ranks.iter().collect();
     slowest_first.order_by_key(|rank| Reverse(computing_ns(rank)));
@@ -61,13 +64,23 @@ pub fn write(page: &mut Page) {
     }
 }
 
+/// A launcher starts the ranks at different times, so what comes before `MPI_Init` does not count.
 fn computing_ns(rank: &Rank) -> u64 {
-    rank.wall_ns.saturating_sub(rank.comm_ns)
+    rank.wall_ns.saturating_sub(rank.comm_ns).saturating_sub(rank.start_up_ns.unwrap_or(0))
+}
+
+fn is_start_up(profile: &Profile, row: &PathRow) -> bool {
+    let name = &profile.sites[row.key.site].name;
+    profile.kind(row) == Kind::Comm && (name.starts_with("MPI_Init") || name == "MPI_Session_init")
 }
 
 /// The call in which the others spend the most time beyond what the slow rank spends there.
 fn where_others_wait(page: &Page, slow: u32) -> Option<String> {
-    let calls = page.profile.paths.iter().filter(|row| page.profile.kind(row) == Kind::Comm);
+    let calls = page
+        .profile
+        .paths
+        .iter()
+        .filter(|row| page.profile.kind(row) == Kind::Comm && !is_start_up(page.profile, row));
     let excess = calls.map(|row| {
         let own = row
             .stats
@@ -98,8 +111,11 @@ fn write_spread(page: &mut Page) {
             - rows[*id].stats.wall.sum_ns as f64 / profile.rank_count()
     };
     let smallest = page.threshold(rows.len()) * profile.wall_ns();
-    let mut uneven: Vec<RowId> =
-        (0..rows.len()).filter(|&id| rows[id].stats.wall.max_ns as f64 >= smallest).collect();
+    let mut uneven: Vec<RowId> = (0..rows.len())
+        .filter(|&id| {
+            rows[id].stats.wall.max_ns as f64 >= smallest && !is_start_up(profile, &rows[id])
+        })
+        .collect();
     uneven.largest_first(lost_ns);
     let columns = [
         Left("region, most uneven first"),

@@ -108,6 +108,7 @@ void collectives(void) {
 
     MPI_Cart_create(WORLD, 1, &four, &yes, 0, &ring);
     MPI_Neighbor_alltoall(out, 10, MPI_INT, in, 10, MPI_INT, ring);
+    MPI_Neighbor_allgather(out, 10, MPI_INT, in, 10, MPI_INT, ring);
 
     /* World rank 0 scatters to the odd ranks, while rank 2 stands by. */
     MPI_Comm_split(WORLD, rank % 2, rank, &half);
@@ -116,11 +117,91 @@ void collectives(void) {
 }
 
 void controlled(void) {
-    MPI_Bcast(out, 1, MPI_INT, 0, WORLD);
-    MPI_Pcontrol(2);
+    MPI_Request all[2];
     MPI_Barrier(WORLD);
     MPI_Pcontrol(0);
     MPI_Barrier(WORLD);
+    MPI_Send_init(out, 10, MPI_INT, 0, 0, MPI_COMM_SELF, &all[0]);
+    MPI_Recv_init(in, 10, MPI_INT, 0, 0, MPI_COMM_SELF, &all[1]);
     MPI_Pcontrol(1, "ignored");
     MPI_Barrier(WORLD);
+    MPI_Startall(2, all);
+    MPI_Waitall(2, all, MPI_STATUSES_IGNORE);
+    MPI_Request_free(&all[0]);
+    MPI_Request_free(&all[1]);
+    MPI_Pcontrol(2);
+}
+
+/* Each rank has ten ints of the file. */
+void files(void) {
+    MPI_File file;
+    MPI_Request request;
+    find_neighbours(WORLD);
+    const MPI_Offset own = 40 * rank;
+    MPI_File_open(WORLD, "data", MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL, &file);
+    MPI_File_write_at_all(file, own, out, 10, MPI_INT, MPI_STATUS_IGNORE);
+    MPI_File_iwrite_at(file, own, out, 5, MPI_INT, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_File_sync(file);
+    MPI_Barrier(WORLD);
+    MPI_File_read_at(file, 120, in, 100, MPI_INT, MPI_STATUS_IGNORE); /* It meets the end. */
+    MPI_File_iread_at(file, own, in, 7, MPI_INT, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_File_read_at_all_begin(file, own, in, 3, MPI_INT);
+    MPI_File_read_at_all_end(file, in, MPI_STATUS_IGNORE);
+    MPI_File_close(&file);
+}
+
+/* The window's order is reversed, so the next rank in it is the previous in the world. */
+void windows(void) {
+    MPI_Comm reversed;
+    MPI_Win window;
+    int *base;
+    find_neighbours(WORLD);
+    MPI_Comm_split(WORLD, 0, -rank, &reversed);
+    find_neighbours(reversed);
+    MPI_Win_allocate(400, 4, MPI_INFO_NULL, reversed, &base, &window);
+    MPI_Win_lock_all(0, window);
+    MPI_Put(out, 10, MPI_INT, next, 0, 10, MPI_INT, window);
+    MPI_Put(out, 10, MPI_INT, MPI_PROC_NULL, 0, 10, MPI_INT, window);
+    MPI_Get(in, 3, MPI_INT, next, 20, 3, MPI_INT, window);
+    MPI_Accumulate(out, 5, MPI_INT, next, 30, 5, MPI_INT, MPI_SUM, window);
+    MPI_Fetch_and_op(out, in + 10, MPI_INT, next, 40, MPI_SUM, window);
+    MPI_Get_accumulate(out, 2, MPI_INT, in + 20, 2, MPI_INT, next, 50, 2, MPI_INT, MPI_NO_OP, window);
+    MPI_Win_unlock_all(window);
+    MPI_Win_free(&window);
+    MPI_Comm_free(&reversed);
+}
+
+void newer_forms(void) {
+    MPI_Request all[2];
+    int done = 0;
+    find_neighbours(WORLD);
+    MPI_Irecv(in, 100, MPI_INT, previous, 0, WORLD, &all[0]);
+    MPI_Send(out, 10, MPI_INT, next, 0, WORLD);
+    while (!done) MPI_Request_get_status(all[0], &done, MPI_STATUS_IGNORE);
+    MPI_Request_free(&all[0]);
+#if MPI_VERSION >= 4
+    const MPI_Count counts[4] = {1, 2, 3, 4};
+    const MPI_Aint at[4] = {0, 40, 80, 120};
+    MPI_Allgatherv_c(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, in, counts, at, MPI_INT, WORLD);
+    MPI_Sendrecv_c(out, 3, MPI_INT, next, 1, in, 100, MPI_INT, previous, 1, WORLD, MPI_STATUS_IGNORE);
+    MPI_Isendrecv(out, 5, MPI_INT, next, 2, in, 5, MPI_INT, previous, 2, WORLD, &all[0]);
+    MPI_Wait(&all[0], MPI_STATUS_IGNORE);
+
+    MPI_Allreduce_init(out, in, 10, MPI_INT, MPI_SUM, WORLD, MPI_INFO_NULL, &all[0]);
+    for (int round = 0; round < 3; round++) {
+        MPI_Start(&all[0]);
+        MPI_Wait(&all[0], MPI_STATUS_IGNORE);
+    }
+    MPI_Request_free(&all[0]);
+
+    MPI_Psend_init(out, 2, 4, MPI_INT, next, 3, WORLD, MPI_INFO_NULL, &all[0]);
+    MPI_Precv_init(in, 2, 4, MPI_INT, previous, 3, WORLD, MPI_INFO_NULL, &all[1]);
+    MPI_Startall(2, all);
+    MPI_Pready_range(0, 1, all[0]);
+    MPI_Waitall(2, all, MPI_STATUSES_IGNORE);
+    MPI_Request_free(&all[0]);
+    MPI_Request_free(&all[1]);
+#endif
 }

@@ -16,6 +16,9 @@ unsafe extern "C" {
     safe fn odd_arguments();
     safe fn collectives();
     safe fn controlled();
+    safe fn files();
+    safe fn windows();
+    safe fn newer_forms();
     safe fn exchange_twice_from_c(value: f64) -> f64;
 }
 
@@ -40,6 +43,27 @@ fn run(case: &str, world: &SimpleCommunicator) {
             .into_iter()
             .for_each(|calls| calls()),
         "controlled" => controlled(),
+        "files" => files(),
+        "windows" => windows(),
+        "newer_forms" => newer_forms(),
+        "after" => first(),
+        "tail" => {
+            world.barrier();
+            region!("tail");
+            sleep(Duration::from_millis(if rank == 1 { 1_000 } else { 0 }));
+        }
+        "checkpoint" => {
+            sleep(Duration::from_millis(if rank == 1 { 1_000 } else { 0 }));
+            files();
+        }
+        "spawn" => match world.parent() {
+            Some(parent) => (second(), parent.barrier()).1,
+            None => {
+                let mut children = std::process::Command::new(std::env::current_exe().unwrap());
+                first();
+                world.process_at_rank(0).spawn(children.args(["spawn", "2"]), 2).unwrap().barrier();
+            }
+        },
         "interposed" => {
             HALO_declare(next, previous);
             assert_eq!(HALO_exchange(rank.into()), previous.into());
@@ -147,10 +171,24 @@ fn main() {
     if arguments[0] == "never_starts" {
         return first();
     }
-    let whole = (arguments[0] == "slow").then(|| profiled::start!("whole"));
+    if arguments[0] == "hidden" {
+        // SAFETY: MPI is started and ended once, as Open MPI's Fortran bindings do it.
+        return unsafe {
+            mpi::ffi::PMPI_Init(std::ptr::null_mut(), std::ptr::null_mut());
+            run("ring", &SimpleCommunicator::world());
+            run("tail", &SimpleCommunicator::world());
+            mpi::ffi::PMPI_Finalize();
+        };
+    }
+    let whole = ["slow", "after"].contains(&&*arguments[0]).then(|| profiled::start!("whole"));
     let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Multiple).unwrap();
     assert_eq!(universe.world().size().to_string(), arguments[1]);
     run(&arguments[0], &universe.world());
+    let is_late = arguments[0] == "after" && universe.world().rank() == 1;
     drop(universe);
+    if is_late {
+        region!("postprocess");
+        sleep(Duration::from_millis(300));
+    }
     drop(whole);
 }

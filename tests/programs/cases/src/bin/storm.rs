@@ -79,6 +79,16 @@ fn crash(how: &str) {
                 libc::free(black_box(block));
                 libc::free(black_box(block));
             }
+            // It is no crash: the child's one region comes while the allocator is locked.
+            "fork" => {
+                let lock = ALLOCATOR.lock();
+                if libc::fork() == 0 {
+                    profiled::region!("child");
+                    libc::_exit(0);
+                }
+                drop(lock);
+                libc::_exit(i32::from(libc::wait(&mut 0) < 0));
+            }
             _ => {}
         }
     }

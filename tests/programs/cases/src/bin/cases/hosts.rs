@@ -95,6 +95,52 @@ cases! {
         inside(segfault);
     }
 
+    fn reads_freed_pages() {
+        grow(10);
+        // SAFETY: it is not safe, which is the point. The report's own memory will fill the hole.
+        inside(|| unsafe {
+            let (bytes, flags) = (1 << 20, libc::MAP_PRIVATE | libc::MAP_ANON);
+            let pages = libc::mmap(std::ptr::null_mut(), bytes, libc::PROT_READ, flags, -1, 0);
+            libc::munmap(pages, bytes);
+            pages.cast::<u8>().add(bytes - 5_000).read_volatile();
+            libc::_exit(0)
+        });
+    }
+
+    fn crashes_while_a_thread_awaits_signals() {
+        grow(50);
+        // SAFETY: the set is valid, and the calls concern only the new thread, or end the process.
+        std::thread::spawn(|| unsafe {
+            let mut all = std::mem::zeroed();
+            libc::sigfillset(&mut all);
+            libc::pthread_sigmask(libc::SIG_BLOCK, &all, std::ptr::null_mut());
+            SIGNALS.store(1, SeqCst);
+            libc::sigwait(&all, &mut 0);
+            libc::_exit(0)
+        });
+        while SIGNALS.load(SeqCst) == 0 {
+            sleep(1);
+        }
+        inside(segfault);
+    }
+
+    fn catches_a_panic_and_exits() {
+        region!("outer");
+        _ = std::panic::catch_unwind(|| inside(|| panic!("expected")));
+        std::process::exit(std::env::args().nth(2).unwrap().parse().unwrap());
+    }
+
+    fn has_little_memory_for_steps() {
+        leaf();
+        limit_memory(50 << 20);
+        for step in 0..4_000 {
+            for id in 0..1_000 {
+                region!("inner", by(id = id + step % 7 * 1_000));
+            }
+            profiled::step();
+        }
+    }
+
     fn handler_of_abort_returns() {
         set_handler(libc::SIGABRT, on_alarm as _, 0);
         inside(|| std::process::abort());

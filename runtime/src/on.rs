@@ -22,6 +22,8 @@ pub mod expansion {
 
     pub use crate::future::Task;
     pub use crate::measures::DeclaredWork as Work;
+    #[cfg(feature = "cuda")]
+    pub use crate::process::watching::{capture_begins, capture_ends};
     pub use crate::process::{add_work, enter};
     pub use crate::site::{Listed, Name, Scope, Site, Source};
     pub use inventory::submit;

@@ -16,6 +16,8 @@ fn stand_in(features: &str) -> PathBuf {
         cargo(&format!("build --release --package stand-in-cuda {features}")),
         "libcuda.so",
     );
+    // A driver has both names. Another test may have made the link.
+    _ = std::os::unix::fs::symlink("libcuda.so", library.with_file_name("libcuda.so.1"));
     library.parent().unwrap().to_owned()
 }
 
@@ -29,8 +31,24 @@ fn the_gpu_checks_cases_pass_on_the_stand_in() {
     job.command.env_remove("PROFILED_OUTPUT");
     assert_eq!(
         job.run().says("waits in 1,000 calls").says("no wait").stdout.matches(" ok ").count(),
-        18
+        32
     );
+}
+
+#[test]
+fn the_toolkits_stub_is_not_loaded_in_the_drivers_place() {
+    let stubs = tempfile::tempdir().unwrap();
+    std::fs::write(stubs.path().join("stub.c"), "int cuInit(int flags) { return 34; }").unwrap();
+    let mut cc = std::process::Command::new("cc");
+    succeed(
+        cc.current_dir(&stubs)
+            .args("-shared -fPIC -Wl,-soname,libcuda.so.1 -o libcuda.so stub.c".split(' ')),
+    );
+    let path = std::env::join_paths([stubs.path(), &stand_in("")]).unwrap();
+    gpu_check("driver_is_found_by_the_program")
+        .env("LD_LIBRARY_PATH", path)
+        .run()
+        .says("no CUDA device");
 }
 
 #[test]
@@ -118,6 +136,13 @@ mod opencl {
             assert!(rows["outer/wait"].number(column) < 0.5 * kernels_s);
             assert_eq!(run.complaints().len(), usize::from(name == "held_up"));
         }
+    }
+
+    #[test]
+    fn a_region_in_a_callback_does_not_wait_for_the_queue_that_runs_it() {
+        let run = case("callback", "sync");
+        assert_eq!((run.rows().sum("on_done", "calls"), run.complaints().len()), (5.0, 0));
+        assert!(run.rows().sum("on_done", "total_s") < 1.0);
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! The expansions with `profile` on.
 
+#[cfg(feature = "cuda")]
+mod captures;
 mod foreign;
 mod forks;
 mod future;
@@ -17,6 +19,8 @@ use site::{Scope, Site};
 /// `fn f() { body }` → `fn f() { let guard = enter(&SITE, labels); body }`
 pub fn function(mut item: Item, options: &Options, place: Span) -> TokenStream {
     let site = Site::of_function(&item, options, place);
+    #[cfg(feature = "cuda")]
+    captures::announce(&mut item, &site.private());
     let import = forks::carry(&mut item, &site.private());
     if item.qualifier("async").is_some() {
         future::wrap_function(&mut item, &site);

@@ -1,9 +1,12 @@
 //! The process's devices: which queues are watched, and what a region's boundary does with them.
 
 use super::markers::{Markers, Payer};
-use super::queue::Queue;
+use super::queue::{Queue, ThreadId};
 #[cfg(feature = "cuda")]
-use super::{cuda::Driver, nvtx::Tool};
+use super::{
+    cuda::{Contexts, Driver},
+    nvtx::Tool,
+};
 use crate::os::stderr::Warnings;
 use crate::settings::DeviceMode;
 use std::sync::atomic::Ordering::Relaxed;
@@ -14,9 +17,6 @@ use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 const MANY_QUEUES: usize = 64;
 /// CUDA's launches take microseconds of host time.
 const SHORTEST_LAUNCH_NS: u32 = 700;
-
-/// Tells the threads that watch queues apart.
-type ThreadId = usize;
 
 #[derive(Clone)]
 struct Watch {
@@ -38,6 +38,8 @@ pub struct Devices {
     #[cfg(feature = "cuda")]
     pub cuda: OnceLock<Driver>,
     #[cfg(feature = "cuda")]
+    pub contexts: Contexts,
+    #[cfg(feature = "cuda")]
     pub nvtx: OnceLock<Tool>,
 }
 
@@ -53,6 +55,8 @@ impl Devices {
             warnings: Warnings::new(),
             #[cfg(feature = "cuda")]
             cuda: OnceLock::new(),
+            #[cfg(feature = "cuda")]
+            contexts: Contexts::new(),
             #[cfg(feature = "cuda")]
             nvtx: OnceLock::new(),
         }
@@ -104,6 +108,26 @@ impl Devices {
         }
     }
 
+    /// For all threads, so that the program may destroy the queue.
+    pub fn unwatch(&self, queue: &dyn Queue) {
+        self.remove(|watch| watch.queue.id() == queue.id());
+    }
+
+    pub fn end_thread<T: Payer>(&self, thread: ThreadId, markers: &mut Markers<T>) {
+        self.remove(|watch| watch.by == thread);
+        markers.interrupt();
+        #[cfg(feature = "cuda")]
+        self.contexts.forget(thread);
+    }
+
+    fn remove(&self, is_over: impl Fn(&Watch) -> bool) {
+        let mut all = self.watches.write().unwrap_or_else(PoisonError::into_inner);
+        let over: Vec<Watch> = all.extract_if(.., |watch| is_over(watch)).collect();
+        let is_left =
+            |gone: &&Watch| all.iter().all(|watch| !Arc::ptr_eq(&watch.queue, &gone.queue));
+        over.iter().filter(is_left).for_each(|watch| watch.queue.retire());
+    }
+
     /// A region begins or ends on this thread, and may have been preceded by a launch. Waits for
     /// that work, or has `markers` find its time for `payer` later.
     pub fn boundary<T: Payer>(
@@ -119,26 +143,24 @@ impl Devices {
         }
         // A thread that has named its queues is not held up by other threads' queues.
         let has_its_own = all.iter().any(|watch| watch.by == thread);
-        let is_alone = !has_its_own || all.iter().all(|watch| watch.by == thread);
         let mut meant: Vec<Watch> = Vec::new();
-        for watch in all {
-            let is_meant = if has_its_own {
-                watch.by == thread
-            } else {
-                watch.queue.is_current() != Some(false)
-            };
+        for watch in &all {
+            let is_meant =
+                if has_its_own { watch.by == thread } else { !watch.queue.is_elsewhere() };
             if is_meant && !meant.iter().any(|known| Arc::ptr_eq(&known.queue, &watch.queue)) {
                 self.is_used.store(true, Relaxed);
-                meant.push(watch);
+                meant.push(watch.clone());
             }
         }
         if self.mode() == DeviceMode::Sync {
+            meant.retain(|watch| !self.wait(watch));
             #[cfg(feature = "cuda")]
-            if is_alone && self.cuda.get().is_some_and(Driver::wait_for_current_context) {
-                self.is_used.store(true, Relaxed);
+            if let Some(driver) = self.cuda.get() {
+                let is_alone = !has_its_own || all.iter().all(|watch| watch.by == thread);
+                let places: Vec<_> = all.iter().filter_map(|watch| watch.queue.place()).collect();
+                let has_context = self.contexts.visit(driver, thread, is_alone.then_some(&places));
+                self.is_used.fetch_or(has_context, Relaxed);
             }
-            let is_covered = |watch: &Watch| is_alone && watch.queue.is_current() == Some(true);
-            meant.retain(|watch| !is_covered(watch) && !self.wait(watch));
         }
         markers.mark(meant.into_iter().map(|watch| watch.queue), payer, host_ns);
     }
@@ -177,6 +199,13 @@ impl Devices {
 
     /// At the end of the run, says why no device was timed.
     pub fn explain_if_unused(&self) {
+        #[cfg(feature = "cuda")]
+        if self.contexts.has_lost_a_capture() {
+            self.warnings.give(
+                "the end of a graph capture was not seen, so only watched streams were waited for \
+                 after it began; put #[profiled] on the function that ends it",
+            );
+        }
         #[cfg(feature = "cuda")]
         let has_driver = Some(self.cuda.get().is_some());
         #[cfg(not(feature = "cuda"))]

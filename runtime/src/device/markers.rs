@@ -3,6 +3,7 @@
 
 use super::queue::{Marker, Queue, poll};
 use crate::os::stderr::Warnings;
+use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
@@ -13,6 +14,9 @@ const MOST_PENDING: usize = 4096;
 pub trait Payer: Copy {
     /// Who pays for time that belongs to one of the two, we cannot tell which.
     fn common(self, other: Self) -> Option<Self>;
+    /// All that the time counts for, since device time includes the children's.
+    fn with_those_around(self) -> impl Iterator<Item = Self>;
+    fn id(self) -> usize;
 }
 
 struct Placed {
@@ -43,6 +47,8 @@ pub struct Markers<T> {
     skipped: Option<Option<T>>,
     /// Nanoseconds that the device has finished, for the owner of the markers to book.
     pub finished: Vec<(T, f64)>,
+    /// The moment up to which each has been charged. Queues overlap, and a moment counts once.
+    charged_until: FxHashMap<usize, f64>,
     warnings: &'static Warnings,
 }
 
@@ -53,6 +59,7 @@ impl<T: Payer> Markers<T> {
             pending: VecDeque::new(),
             skipped: None,
             finished: Vec::new(),
+            charged_until: FxHashMap::default(),
             warnings,
         }
     }
@@ -80,7 +87,7 @@ impl<T: Payer> Markers<T> {
                 "the device fell so far behind that some of its time went to the enclosing region",
             );
             self.skip(payer);
-        } else if queues.len() > 0 {
+        } else if queues.len() > 0 || self.is_timing() {
             let mark =
                 |queue: Arc<dyn Queue>| Some(Placed { marker: queue.mark()?, queue, lag_ns: 0.0 });
             let (payer, marks) =
@@ -88,14 +95,19 @@ impl<T: Payer> Markers<T> {
             self.pending.push_back(Boundary { payer, host_ns, marks });
         }
         // The newest marker is not worth asking about yet.
-        while self.pending.len() > 1 && self.advance() {}
+        while self.pending.len() > usize::from(self.is_timing()) && self.advance() {}
+    }
+
+    /// No time is measured across this, and the queues are let go once their markers are read.
+    pub(super) fn interrupt(&mut self) {
+        self.mark(std::iter::empty(), None, 0.0);
     }
 
     /// Finds what the device has finished. With `patiently`, that is all, unless it is stuck.
     pub fn settle(&mut self, patiently: bool) {
         // Only OpenCL lets the program hold a queue up as a matter of course.
         let mut marks = self.pending.iter().flat_map(|boundary| &boundary.marks);
-        let is_cuda = marks.all(|mark| mark.queue.is_current().is_some());
+        let is_cuda = marks.all(|mark| mark.queue.place().is_some());
         while !self.pending.is_empty()
             && if patiently { poll(|| self.advance(), || is_cuda) } else { self.advance() }
         {
@@ -119,18 +131,24 @@ impl<T: Payer> Markers<T> {
             |next: &mut Boundary<T>| next.marks.iter().all(|mark| mark.queue.is_done(mark.marker));
         let Some(mut next) = self.pending.pop_front_if(is_done) else { return false };
         if let Some(last) = &self.reached {
-            let ns = time_between(last, &mut next);
-            self.finished.extend(next.payer.filter(|_| ns > 0.0).map(|payer| (payer, ns)));
+            let (start, end) = busy_between(last, &mut next);
+            for payer in
+                next.payer.filter(|_| end > start).into_iter().flat_map(T::with_those_around)
+            {
+                let until = self.charged_until.entry(payer.id()).or_default();
+                self.finished.push((payer, (end - start.max(*until)).max(0.0)));
+                *until = until.max(end);
+            }
         }
         self.reached = Some(next);
         true
     }
 }
 
-/// The time of the queue that was busy longest. An idle queue's clock runs on while the host waits
-/// for another queue, and that time has been charged already.
-fn time_between<T>(last: &Boundary<T>, next: &mut Boundary<T>) -> f64 {
-    let (host_ns, mut longest) = (next.host_ns - last.host_ns, 0.0_f64);
+/// The start and end, on the host's clock, of the queue that was busy longest. An idle queue's clock
+/// runs on while the host waits for another queue, and that time has been charged already.
+fn busy_between<T>(last: &Boundary<T>, next: &mut Boundary<T>) -> (f64, f64) {
+    let (host_ns, mut longest, mut end) = (next.host_ns - last.host_ns, 0.0, 0.0);
     let backlog_ns = last.marks.iter().map(|mark| mark.lag_ns).fold(0.0, f64::max);
     for mark in &mut next.marks {
         let Some(before) = last.marks.iter().find(|before| Arc::ptr_eq(&before.queue, &mark.queue))
@@ -141,7 +159,10 @@ fn time_between<T>(last: &Boundary<T>, next: &mut Boundary<T>) -> f64 {
         mark.lag_ns = (before.lag_ns + ns - host_ns).max(0.0);
         let (surely_busy, beyond_the_others) =
             (ns.min(mark.lag_ns), ns - (backlog_ns - before.lag_ns));
-        longest = longest.max(surely_busy).max(beyond_the_others);
+        let busy = surely_busy.max(beyond_the_others);
+        if busy > longest {
+            (longest, end) = (busy, next.host_ns + mark.lag_ns);
+        }
     }
-    longest
+    (end - longest, end)
 }

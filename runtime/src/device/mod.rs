@@ -3,6 +3,7 @@
 
 #![cfg_attr(not(any(feature = "cuda", feature = "opencl")), allow(dead_code))]
 
+mod callback;
 #[cfg(feature = "cuda")]
 pub mod cuda;
 mod devices;
@@ -13,5 +14,6 @@ mod nvtx;
 pub mod opencl;
 pub mod queue;
 
+pub use callback::is_a_drivers_thread;
 pub use devices::Devices;
 pub use markers::{Markers, Payer};

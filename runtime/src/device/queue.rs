@@ -9,6 +9,18 @@ use std::time::{Duration, Instant};
 const PATIENCE: Duration = Duration::from_secs(3);
 const EXTENSIONS: usize = 40;
 
+/// Tells the threads that watch queues apart.
+pub type ThreadId = usize;
+
+/// Where a CUDA stream stands among the others.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "cuda"), allow(dead_code))]
+pub struct Place {
+    pub context: usize,
+    pub can_capture: bool,
+    pub joins_the_legacy_stream: bool,
+}
+
 /// An event in a queue.
 #[derive(Clone, Copy)]
 pub struct Marker(pub(super) usize);
@@ -20,12 +32,21 @@ pub trait Queue: Send + Sync {
         u32::MAX
     }
     /// Equal for two handles to one queue.
-    fn id(&self) -> (usize, usize);
+    fn id(&self) -> [usize; 3];
     fn is_abandoned(&self) -> bool;
-    /// Whether it is part of the thread's current context; `None` if there is no such thing.
-    fn is_current(&self) -> Option<bool>;
-    /// Whether work is being recorded into a graph, which any call of ours would ruin.
-    fn is_capturing(&self) -> bool;
+    /// Nothing is put in it after this has returned.
+    fn retire(&self) {}
+    fn place(&self) -> Option<Place> {
+        None
+    }
+    /// Whether it belongs to another context than the thread's current one.
+    fn is_elsewhere(&self) -> bool {
+        false
+    }
+    /// Whether work is being recorded into a graph, which a wait would ruin.
+    fn is_capturing(&self) -> bool {
+        false
+    }
     /// Returns false if it gave up.
     fn wait(&self) -> bool;
     /// `None` if the queue cannot tell the time.

@@ -1,7 +1,7 @@
 //! Tells `device` where regions begin and end, and books the times that it finds.
 
 use super::sums::OwnSums;
-use crate::device::{Devices, Markers, Payer};
+use crate::device::{Devices, Markers, Payer, is_a_drivers_thread};
 use crate::profile::Measure;
 use crate::timing::Clock;
 use crate::tree::{Cycles, Node};
@@ -13,13 +13,14 @@ impl Payer for &'static Node {
     fn common(self, other: Self) -> Option<Self> {
         self.frames().find(|&frame| other.frames().any(|theirs| ptr::eq(frame, theirs)))
     }
-}
 
-/// Device time includes the children's, so it counts for each region around its payer.
-fn shares(
-    &(payer, ns): &(&'static Node, f64),
-) -> impl Iterator<Item = (&'static Node, u64)> + use<> {
-    payer.frames().filter(|frame| !frame.site.source.host).map(move |frame| (frame, ns as u64))
+    fn with_those_around(self) -> impl Iterator<Item = Self> {
+        self.frames().filter(|frame| !frame.site.source.host)
+    }
+
+    fn id(self) -> usize {
+        ptr::from_ref(self).addr()
+    }
 }
 
 pub struct DeviceTime(&'static Mutex<Markers<&'static Node>>);
@@ -38,7 +39,11 @@ impl DeviceTime {
 
     /// The nanoseconds that the device has finished and the thread has not yet booked.
     pub fn unbooked(&self) -> Vec<(&'static Node, u64)> {
-        self.markers().iter().flat_map(|markers| &markers.finished).flat_map(shares).collect()
+        self.markers()
+            .iter()
+            .flat_map(|markers| &markers.finished)
+            .map(|&(node, ns)| (node, ns as u64))
+            .collect()
     }
 
     /// For a reset: what has not been booked is charged to no one.
@@ -54,14 +59,27 @@ pub struct OwnDeviceTime {
     /// 0 until the first boundary.
     shortest_launch: Cell<Cycles>,
     is_timing: Cell<bool>,
+    /// It is found at the thread's first boundary.
+    is_a_drivers_thread: Cell<Option<bool>>,
+    /// How many captures the thread has been about to end since its last boundary.
+    #[cfg(feature = "cuda")]
+    ending_captures: Cell<usize>,
     markers: Mutex<Markers<&'static Node>>,
 }
 
 impl OwnDeviceTime {
     pub fn new(clock: &'static Clock, devices: &'static Devices) -> Self {
-        let (last_boundary, shortest_launch, is_timing) = Default::default();
-        let markers = Mutex::new(Markers::new(&devices.warnings));
-        OwnDeviceTime { devices, clock, last_boundary, shortest_launch, is_timing, markers }
+        OwnDeviceTime {
+            devices,
+            clock,
+            last_boundary: Cell::new(0),
+            shortest_launch: Cell::new(0),
+            is_timing: Cell::new(false),
+            is_a_drivers_thread: Cell::new(None),
+            #[cfg(feature = "cuda")]
+            ending_captures: Cell::new(0),
+            markers: Mutex::new(Markers::new(&devices.warnings)),
+        }
     }
 
     pub fn shared(&'static self) -> DeviceTime {
@@ -100,18 +118,53 @@ impl OwnDeviceTime {
         if now.wrapping_sub(self.last_boundary.replace(now)) < self.shortest_launch.get() {
             return;
         }
+        let is_forbidden = self.is_a_drivers_thread.get().unwrap_or_else(is_a_drivers_thread);
+        self.is_a_drivers_thread.set(Some(is_forbidden));
+        if is_forbidden {
+            return;
+        }
+        self.end_captures();
         let (ns_per_cycle, payer) =
             (clock.ns_per_cycle(), Some(current).filter(|_| !clock.is_paused()));
         let mut markers = self.markers.lock().unwrap_or_else(PoisonError::into_inner);
         self.devices.boundary(self.thread_id(), &mut markers, payer, clock.machine.os_ns() as f64);
-        for (node, ns) in markers.finished.drain(..).flat_map(|finished| shares(&finished)) {
-            sums.of(node).add(Measure::DeviceTime, ns);
+        for (node, ns) in markers.finished.drain(..) {
+            sums.of(node).add(Measure::DeviceTime, ns as u64);
             node.note_change();
         }
         self.is_timing.set(markers.is_timing());
         self.shortest_launch
             .set((f64::from(self.devices.shortest_launch_ns()) / ns_per_cycle) as Cycles);
         self.last_boundary.set(clock.machine.counter());
+    }
+
+    #[cfg(feature = "cuda")]
+    pub fn before_ending_a_capture(&self) {
+        self.ending_captures.update(|count| count + 1);
+    }
+
+    fn end_captures(&self) {
+        #[cfg(feature = "cuda")]
+        if self.ending_captures.get() > 0 {
+            self.devices.contexts.end_captures(self.ending_captures.take());
+        }
+    }
+
+    /// The next thread in this lane must find nothing of this one's.
+    pub fn end_thread(&self) {
+        if self.devices.is_active() && self.is_a_drivers_thread.take() != Some(true) {
+            let mut markers = self.markers.lock().unwrap_or_else(PoisonError::into_inner);
+            self.devices.end_thread(self.thread_id(), &mut markers);
+            self.end_captures();
+            self.is_timing.set(false);
+        }
+    }
+
+    /// The time up to now has been marked.
+    #[cfg(any(feature = "cuda", feature = "opencl"))]
+    pub fn unwatch(&self, queue: &dyn crate::device::queue::Queue) {
+        self.devices.unwatch(queue);
+        self.shortest_launch.set(0);
     }
 
     #[cfg(any(feature = "cuda", feature = "opencl"))]

@@ -54,9 +54,8 @@ pub unsafe fn call_at_finalize(on_finalize: OnDelete) {
 }
 
 fn has_fortran_bindings() -> bool {
-    // SAFETY: it only looks a name up.
     #[cfg(unix)]
-    return !unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"ompi_barrier_f".as_ptr()) }.is_null();
+    return crate::os::module::symbol(c"ompi_barrier_f").is_some();
     #[cfg(not(unix))]
     false
 }

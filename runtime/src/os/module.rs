@@ -34,6 +34,18 @@ pub fn symbol(name: &CStr) -> Option<*const c_void> {
     checked(unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) })
 }
 
+/// Whether the library with this code itself exports the function.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub fn exports(code: *const c_void, name: &CStr) -> bool {
+    // SAFETY: with `RTLD_NOLOAD`, nothing new is loaded, and the handle is given back.
+    let look_up = |info: libc::Dl_info| unsafe {
+        let library =
+            checked(libc::dlopen(info.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD))?.cast_mut();
+        (checked(libc::dlsym(library, name.as_ptr())), libc::dlclose(library)).0
+    };
+    describe(code).and_then(look_up).is_some_and(|found| are_in_one(found, code))
+}
+
 /// Keeps `dlclose` from unmapping our handlers. Returns whether we are in a shared library.
 pub fn stay_loaded() -> bool {
     let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;

@@ -67,26 +67,3 @@ pub fn add_work(work: DeclaredWork) {
         node.note_change();
     }
 }
-
-#[cfg(any(feature = "cuda", feature = "opencl"))]
-pub fn watch(
-    queue: impl FnOnce(
-        &'static crate::device::Devices,
-    ) -> Option<std::sync::Arc<dyn crate::device::queue::Queue>>,
-) {
-    extern "C" fn settle() {
-        let lanes = PROCESS
-            .recorder
-            .lanes()
-            .filter(|_| PROCESS.is_writer() && PROCESS.recorder.devices.is_active());
-        region::unrecorded(|| lanes.for_each(|lane| lane.measures.device_time.settle(true)));
-    }
-    recording(|lane| {
-        lane.measures.device_time.watch(queue(&PROCESS.recorder.devices)?);
-        lane.device_boundary();
-        Some(())
-    });
-    // The driver's own exit handler may be newer than ours, and so run before it.
-    // SAFETY: `settle` takes nothing and does not unwind.
-    PROCESS.settles_at_exit.call_once(|| _ = unsafe { libc::atexit(settle) });
-}

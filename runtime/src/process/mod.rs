@@ -26,10 +26,10 @@ mod sequel;
 mod signals;
 mod start;
 mod state;
+#[cfg(any(feature = "cuda", feature = "opencl"))]
+pub mod watching;
 
 pub use ending::{Occasion, profile, save};
-#[cfg(any(feature = "cuda", feature = "opencl"))]
-pub use entry::watch;
 pub use entry::{add_work, enter, recording, started};
 #[cfg(all(unix, feature = "mpi"))]
 pub use signals::without_crash_handlers;

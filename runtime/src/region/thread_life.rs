@@ -91,6 +91,7 @@ fn release() {
     call::close_down_to(lane, lane.tree.root);
     lane.tree.set_current(lane.tree.root);
     lane.measures.heap.report();
+    lane.measures.device_time.end_thread();
     #[cfg(unix)]
     lane.signal_stack.get().into_iter().flatten().for_each(Stack::take_back);
     lane.position.set_thread(ThreadKind::Unknown, None);

@@ -21,6 +21,8 @@ const LIMITS: [&str; 8] = [
 /// The seconds from the end of the program's work to that of the process, and its peak in MiB.
 #[allow(clippy::zombie_processes, reason = "`wait4` waits for it")]
 fn measure(mut command: Command) -> Result<(f64, f64)> {
+    // A child begins with its parent's peak, which the large reports have raised.
+    _ = std::fs::write("/proc/self/clear_refs", "5");
     let (mut child, mut output) =
         (command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?, String::new());
     child.stdout.take().map(|mut stdout| stdout.read_to_string(&mut output)).transpose()?;

@@ -1,6 +1,6 @@
 //! Rewrites the forks in a body, so that their jobs carry the call path.
 //!
-//! This is the one place where the user's tokens are changed, and it goes by names alone. So each
+//! It changes the user's tokens, and goes by names alone. So each
 //! rewrite lets the compiler choose by type: rayon's and the standard library's forks are carried,
 //! and anything else that has their names is called as it was. The runtime's `fork` folder has the
 //! other half. Where a rewrite could change what compiles, the call is left alone.

@@ -1,92 +1,12 @@
 //! Each case runs in a process of its own. It asserts what it can see, and may print a figure.
 
-use cudarc::driver::sys::{self, CUevent_flags, CUstreamCaptureMode};
-use cudarc::driver::{CudaContext, CudaFunction, CudaStream, LaunchConfig, PushKernelArg, result};
+use crate::tools::*;
+use cudarc::driver::CudaContext;
+use cudarc::driver::sys::{self, CUevent_flags};
 use profiled::{cuda, region};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
-
-const MS: u64 = 1_000_000;
-
-struct Gpu {
-    stream: Arc<CudaStream>,
-    kernels: [CudaFunction; 2],
-}
-
-impl Gpu {
-    fn unwatched(ordinal: usize) -> Gpu {
-        let context = CudaContext::new(ordinal).unwrap();
-        let module = context.load_module(include_str!("kernels.ptx").into()).unwrap();
-        let gpu = Gpu {
-            stream: context.new_stream().unwrap(),
-            kernels: ["spin", "fail"].map(|name| module.load_function(name).unwrap()),
-        };
-        gpu.spin(0);
-        gpu.stream.synchronize().unwrap();
-        gpu
-    }
-
-    fn watched(ordinal: usize) -> Gpu {
-        let gpu = Gpu::unwatched(ordinal);
-        cuda::watch(&gpu.stream);
-        gpu
-    }
-
-    fn launch(&self, kernel: usize, ns: u64) {
-        let one_thread =
-            LaunchConfig { grid_dim: (1, 1, 1), block_dim: (1, 1, 1), shared_mem_bytes: 0 };
-        // SAFETY: both kernels take one `u64` and touch no memory.
-        unsafe { self.stream.launch_builder(&self.kernels[kernel]).arg(&ns).launch(one_thread) }
-            .unwrap();
-    }
-
-    fn spin(&self, ns: u64) {
-        self.launch(0, ns);
-    }
-}
-
-fn is_events() -> bool {
-    std::env::var("PROFILED_DEVICE").is_ok_and(|mode| mode == "events")
-}
-
-/// What a region at the end of a path was charged, in the mode's own column.
-fn charged_ms(name: &str) -> f64 {
-    let profile = profiled::snapshot();
-    let row = profile.iter().find(|row| row.name == name).unwrap();
-    1e3 * if is_events() { row.device.unwrap() } else { row.total }.as_secs_f64()
-}
-
-/// The kernels are 200 ms apart in what they could be mistaken for, so a busy host does not matter.
-#[track_caller]
-fn assert_charged(name: &str, ms: f64) {
-    let charged = charged_ms(name);
-    assert!(
-        (0.98 * ms..ms + 150.0).contains(&charged),
-        "{name} was charged {charged} ms, not {ms}"
-    );
-}
-
-/// How many waits and events the stand-in has seen; a real driver does not count them.
-fn counts() -> Option<[u64; 2]> {
-    let [mut waits, mut events] = [0; 2];
-    // SAFETY: only the stand-in has the symbol, with this type.
-    unsafe {
-        let library = libloading::Library::new("libcuda.so").ok()?;
-        library.get::<unsafe extern "C" fn(&mut u64, &mut u64) -> u32>("standInCounts").ok()?(
-            &mut waits,
-            &mut events,
-        );
-    }
-    Some([waits, events])
-}
-
-fn current_context() -> usize {
-    result::ctx::get_current().unwrap().map_or(0, |context| context as usize)
-}
-
-fn devices() -> usize {
-    CudaContext::device_count().unwrap() as usize
-}
 
 pub fn launch_and_wait() {
     // The default mode needs no watching.
@@ -154,28 +74,116 @@ pub fn contexts_are_left_alone() {
     drop(gpu);
 }
 
-fn capture(gpu: &Gpu) -> bool {
-    let in_a_region = || {
-        gpu.stream.context().bind_to_thread().unwrap();
-        std::thread::sleep(Duration::from_millis(1));
-        region!("during the capture");
+/// With the toolkit's stubs on the library path, the program must still get the real driver.
+pub fn driver_is_found_by_the_program() {
+    region!("before CUDA");
+    // SAFETY: the function has this type.
+    let code = unsafe {
+        let driver = libloading::Library::new("libcuda.so.1").unwrap();
+        driver.get::<unsafe extern "C" fn(u32) -> u32>("cuInit").unwrap()(0)
     };
-    (0..3).for_each(|_| (gpu.spin(MS), in_a_region()).1);
-    gpu.stream.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL).unwrap();
+    assert_eq!(code, 0);
+}
+
+pub fn two_devices_on_one_thread() {
+    let gpus = [Gpu::unwatched(0), Gpu::unwatched(devices() - 1)];
+    {
+        region!("launch");
+        gpus[0].spin(200 * MS);
+        gpus[1].spin(MS);
+    }
+    {
+        region!("wait");
+        gpus[0].stream.synchronize().unwrap();
+    }
+    assert_charged("launch", 200.0);
+    assert_charged("wait", 0.0);
+}
+
+fn on_two_streams(is_chained: bool) {
+    let (gpus, began) = ([Gpu::watched(0), Gpu::watched(0)], Instant::now());
+    {
+        region!("step");
+        for gpu in &gpus {
+            region!("launch");
+            is_chained.then(|| gpu.stream.join(&gpus[0].stream).unwrap());
+            gpu.spin(200 * MS);
+        }
+        gpus[0].stream.context().synchronize().unwrap();
+    }
+    let (charged, elapsed) = (charged_ms("step"), 1e3 * began.elapsed().as_secs_f64());
+    let least = if is_chained { 392.0 } else { 196.0 };
+    assert!((least..=1.02 * elapsed).contains(&charged), "{charged} ms of {elapsed}");
+}
+
+pub fn overlapping_streams() {
+    on_two_streams(false);
+}
+
+pub fn chained_streams() {
+    on_two_streams(true);
+}
+
+pub fn default_stream_beside_a_watched_one() {
+    let mut gpu = Gpu::watched(0);
+    let _watched =
+        std::mem::replace(&mut gpu.stream, Gpu::unwatched(0).stream.context().default_stream());
+    {
+        region!("launch");
+        gpu.spin(200 * MS);
+    }
+    assert_charged("launch", 200.0);
+}
+
+pub fn raw_stream() {
+    let (gpu, other) = (Gpu::unwatched(0), Gpu::unwatched(0));
+    // SAFETY: the stream outlives its watch, and the other keeps the context.
+    let raw = unsafe { cuda::RawStream::new(gpu.stream.cu_stream()) };
+    cuda::watch(&raw);
+    {
+        region!("launch");
+        gpu.spin(200 * MS);
+    }
+    cuda::unwatch(&raw);
+    drop(gpu);
+    std::thread::sleep(Duration::from_millis(1));
+    region!("afterwards");
+    assert_charged("launch", 200.0);
+    drop(other);
+}
+
+pub fn watches_end_with_their_thread() {
+    let gpu = Arc::new(Gpu::unwatched(0));
+    let on_a_thread = |work: fn(&Gpu)| {
+        let gpu = gpu.clone();
+        std::thread::spawn(move || work(&gpu)).join().unwrap();
+    };
+    on_a_thread(|gpu| cuda::watch(&gpu.stream));
+    on_a_thread(|others| {
+        let _own = Gpu::watched(0);
+        region!("idle");
+        others.spin(200 * MS);
+    });
+    assert_charged("idle", 0.0);
+}
+
+pub fn host_function() {
+    static HAS_RUN: AtomicBool = AtomicBool::new(false);
+    extern "C" fn callback(_: *mut std::ffi::c_void) {
+        profiled::start!("callback").stop();
+        HAS_RUN.store(true, SeqCst);
+    }
+    let gpu = Gpu::watched(0);
+    region!("launch");
     gpu.spin(MS);
-    in_a_region();
-    std::thread::scope(|scope| scope.spawn(in_a_region).join().unwrap());
-    // SAFETY: the stream is capturing.
-    unsafe { result::stream::end_capture(gpu.stream.cu_stream()) }.is_ok()
-}
-
-pub fn watched_capture() {
-    assert!(capture(&Gpu::watched(0)));
-}
-
-pub fn unwatched_capture() {
-    let (_other, gpu) = (Gpu::watched(0), Gpu::unwatched(0));
-    assert_eq!(capture(&gpu), is_events());
+    // SAFETY: the function takes no data.
+    unsafe { sys::cuLaunchHostFunc(gpu.stream.cu_stream(), Some(callback), std::ptr::null_mut()) }
+        .result()
+        .unwrap();
+    while !HAS_RUN.load(SeqCst) {
+        std::thread::yield_now();
+    }
+    counts().inspect(|[.., forbidden]| assert_eq!(*forbidden, 0));
 }
 
 pub fn nothing_watched() {
@@ -209,7 +217,7 @@ pub fn hot_host_regions() {
     for _ in 0..100_000 {
         region!("tiny");
     }
-    if let Some(([before, _], [after, _])) = before.zip(counts()) {
+    if let Some(([before, ..], [after, ..])) = before.zip(counts()) {
         assert!(after - before < 100, "{} waits", after - before);
         println!("{:.3} waits in 1,000 calls", (after - before) as f64 / 100.0);
     }
@@ -221,7 +229,7 @@ pub fn events_never_block() {
         region!("launch");
         gpu.spin(20_000);
     }
-    if let Some(([before, _], [after, events])) = before.zip(counts()) {
+    if let Some(([before, ..], [after, events, _])) = before.zip(counts()) {
         assert!(after == before && events < 5_000, "{} waits, {events} events", after - before);
         println!("no wait, {events} events");
     }

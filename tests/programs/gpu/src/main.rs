@@ -3,8 +3,12 @@
 //! `gpu-check` runs the cases and the targets; `gpu-check cases` leaves out the targets, which
 //! mean something on a real GPU only; `gpu-check NAME` runs one case in this process.
 
+mod captures;
 mod cases;
+mod tools;
 
+use captures::*;
+use cases::*;
 use std::process::{Command, ExitCode};
 
 enum Expect {
@@ -16,7 +20,7 @@ enum Expect {
 }
 
 macro_rules! table {
-    ($($case:ident $modes:literal $expect:expr;)*) => { [$((stringify!($case), cases::$case as fn(), $modes, $expect)),*] };
+    ($($case:ident $modes:literal $expect:expr;)*) => { [$((stringify!($case), $case as fn(), $modes, $expect)),*] };
 }
 
 fn main() -> ExitCode {
@@ -29,6 +33,16 @@ fn main() -> ExitCode {
         watched_capture "sync events" Silence;
         unwatched_capture "sync" Line("cuda::watch");
         unwatched_capture "events" Silence;
+        capture_in_an_annotated_function "sync" Silence;
+        captures_on_another_thread "sync events" Silence;
+        driver_is_found_by_the_program "sync" Line("no CUDA device was in use");
+        two_devices_on_one_thread "sync" Silence;
+        overlapping_streams "events" Silence;
+        chained_streams "events" Silence;
+        default_stream_beside_a_watched_one "sync" Silence;
+        raw_stream "sync events" Silence;
+        watches_end_with_their_thread "sync events" Silence;
+        host_function "sync events" Silence;
         nothing_watched "events" Line("no stream or queue is watched");
         kernel_error "sync events" Line("LAUNCH_FAILED");
         host_only "sync" Line("no CUDA device was in use");

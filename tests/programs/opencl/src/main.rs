@@ -16,6 +16,11 @@ const SOURCE: &str = "kernel void churn(global float *value, int rounds) {
     *value = x;
 }";
 
+#[profiled::profiled]
+extern "C" fn on_done(_: opencl3::types::cl_event, _: i32, _: *mut std::ffi::c_void) {
+    std::thread::sleep(std::time::Duration::from_millis(1));
+}
+
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let case = std::env::args().nth(1).unwrap_or_default();
     let context = Context::from_device(&Device::new(get_all_devices(CL_DEVICE_TYPE_ALL)?[0]))?;
@@ -46,7 +51,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut events = Vec::new();
     for _ in 0..5 {
         region!("launch");
-        events.push(launch(30_000_000, &[])?);
+        let event = launch(30_000_000, &[])?;
+        if case == "callback" {
+            event.set_callback(CL_COMPLETE, on_done, std::ptr::null_mut())?;
+            launch(1_000_000, &[])?;
+        }
+        events.push(event);
     }
     set_user_event_status(gate.get(), CL_COMPLETE).map_err(opencl3::error_codes::ClError)?;
     region!("wait");

@@ -31,7 +31,7 @@ fn the_gpu_checks_cases_pass_on_the_stand_in() {
     job.command.env_remove("PROFILED_OUTPUT");
     assert_eq!(
         job.run().says("waits in 1,000 calls").says("no wait").stdout.matches(" ok ").count(),
-        32
+        34
     );
 }
 

@@ -138,9 +138,6 @@ impl Devices {
         host_ns: f64,
     ) {
         let all = self.watches.read().unwrap_or_else(PoisonError::into_inner).clone();
-        if all.iter().any(|watch| watch.queue.is_capturing()) {
-            return markers.skip(payer);
-        }
         // A thread that has named its queues is not held up by other threads' queues.
         let has_its_own = all.iter().any(|watch| watch.by == thread);
         let mut meant: Vec<Watch> = Vec::new();
@@ -152,6 +149,9 @@ impl Devices {
                 meant.push(watch.clone());
             }
         }
+        let has_any = !meant.is_empty();
+        meant.retain(|watch| !watch.queue.is_capturing());
+        let are_all_capturing = has_any && meant.is_empty();
         if self.mode() == DeviceMode::Sync {
             meant.retain(|watch| !self.wait(watch));
             #[cfg(feature = "cuda")]
@@ -161,6 +161,9 @@ impl Devices {
                 let has_context = self.contexts.visit(driver, thread, is_alone.then_some(&places));
                 self.is_used.fetch_or(has_context, Relaxed);
             }
+        }
+        if are_all_capturing {
+            return markers.skip(payer);
         }
         markers.mark(meant.into_iter().map(|watch| watch.queue), payer, host_ns);
     }

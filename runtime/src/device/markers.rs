@@ -2,6 +2,7 @@
 //! time between two markers goes to whatever was open between them, once the device gets there.
 
 use super::queue::{Marker, Queue, poll};
+use super::spans::Spans;
 use crate::os::stderr::Warnings;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
@@ -47,8 +48,7 @@ pub struct Markers<T> {
     skipped: Option<Option<T>>,
     /// Nanoseconds that the device has finished, for the owner of the markers to book.
     pub finished: Vec<(T, f64)>,
-    /// The moment up to which each has been charged. Queues overlap, and a moment counts once.
-    charged_until: FxHashMap<usize, f64>,
+    charged: FxHashMap<usize, Spans>,
     warnings: &'static Warnings,
 }
 
@@ -59,7 +59,7 @@ impl<T: Payer> Markers<T> {
             pending: VecDeque::new(),
             skipped: None,
             finished: Vec::new(),
-            charged_until: FxHashMap::default(),
+            charged: FxHashMap::default(),
             warnings,
         }
     }
@@ -135,9 +135,9 @@ impl<T: Payer> Markers<T> {
             for payer in
                 next.payer.filter(|_| end > start).into_iter().flat_map(T::with_those_around)
             {
-                let until = self.charged_until.entry(payer.id()).or_default();
-                self.finished.push((payer, (end - start.max(*until)).max(0.0)));
-                *until = until.max(end);
+                let ns =
+                    self.charged.entry(payer.id()).or_default().add((start, end), last.host_ns);
+                self.finished.push((payer, ns));
             }
         }
         self.reached = Some(next);

@@ -13,6 +13,7 @@ mod nvtx;
 #[cfg(feature = "opencl")]
 pub mod opencl;
 pub mod queue;
+mod spans;
 
 pub use callback::is_a_drivers_thread;
 pub use devices::Devices;

@@ -34,13 +34,14 @@ impl Sequel {
             .find(|row| row.stats.calls > 0 || self.is_noticeable(row.stats.wall.max_ns as f64))?;
         phases.retain(|phase| !self.earlier_phases.contains(&phase.name));
         let Rank { rank, host, started_ns, threads, ending, clock, tick_ns, .. } = ranks.pop()?;
-        run.warnings = vec![format!("this has what ran {PHASE}")];
+        run.warnings = vec![format!("this has only what ran {PHASE}")];
         let rank = Rank {
             rank,
             host,
             // This ties it to its job, whose files a later one may replace.
             started_ns: started_ns + self.earlier_ns,
             wall_ns: own.stats.wall.max_ns,
+            outside_mpi_ns: Some(own.stats.wall.max_ns),
             threads,
             ending,
             clock,

@@ -31,16 +31,26 @@ pub fn watch(is_watched: bool, queue: impl FnOnce(&'static Devices) -> Option<Ar
     PROCESS.settles_at_exit.call_once(|| _ = unsafe { libc::atexit(settle) });
 }
 
-/// The attribute puts it around the last argument of a call that begins a graph capture.
+/// cudarc's names may be the program's own too. Its types tell, in any version of it.
 #[cfg(feature = "cuda")]
-pub fn capture_begins<T>(argument: T) -> T {
-    recording(|_| PROCESS.recorder.devices.contexts.begin_capture());
+fn is_cudarcs<T>(types: &[&str]) -> bool {
+    types.iter().any(|name| std::any::type_name::<T>().contains(name))
+}
+
+/// The attribute puts it around the last argument of a call that may begin a graph capture.
+#[cfg(feature = "cuda")]
+pub fn capture_begins<T>(has_a_c_name: bool, argument: T) -> T {
+    if has_a_c_name || is_cudarcs::<T>(&["CUstreamCaptureMode"]) {
+        recording(|_| PROCESS.recorder.devices.contexts.begin_capture());
+    }
     argument
 }
 
 /// The same for one that ends it, which has happened by the thread's next boundary.
 #[cfg(feature = "cuda")]
-pub fn capture_ends<T>(argument: T) -> T {
-    recording(|lane| lane.measures.device_time.before_ending_a_capture());
+pub fn capture_ends<T>(has_a_c_name: bool, argument: T) -> T {
+    if has_a_c_name || is_cudarcs::<T>(&["CUgraphInstantiate_flags", "CUstream_st"]) {
+        recording(|lane| lane.measures.device_time.before_ending_a_capture());
+    }
     argument
 }

@@ -127,7 +127,7 @@ impl Diff {
                 let (change, stats) = (&mut changes[path], &row.stats);
                 change.own.0[side].add(stats.self_ns as f64 / ranks, own_error);
                 change.total.0[side].add(stats.total_ns as f64 / ranks, error(stats));
-                change.calls.0[side].add(stats.calls as f64 / ranks, 0.0);
+                change.calls.0[side].add(stats.for_averages().calls as f64 / ranks, 0.0);
                 change.ran[side] = true;
             }
         }

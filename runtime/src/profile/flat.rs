@@ -10,6 +10,8 @@ use crate::sorting::Sorting;
 pub struct Line {
     pub site: SiteId,
     pub calls: f64,
+    /// Like the times, it is scaled in a merge of jobs of several sizes, for dividing by the ranks.
+    pub scaled_calls: f64,
     pub self_ns: f64,
     /// The self time of everything at or under the site, so recursion is counted once.
     pub inclusive_ns: f64,
@@ -30,7 +32,7 @@ pub struct Line {
 pub fn flatten(outline: &Outline) -> Vec<Line> {
     let rows = outline.rows;
     let (inclusive, working) =
-        (outline.inclusive(|stats| stats.self_ns as f64), outline.working_ns());
+        (outline.inclusive(|stats| stats.for_averages().self_ns as f64), outline.working_ns());
     let mut lines: Vec<Option<Line>> =
         vec![None; rows.iter().map(|row| row.key.site + 1).max().unwrap_or(0)];
     for (id, row) in rows.iter().enumerate() {
@@ -38,7 +40,8 @@ pub fn flatten(outline: &Outline) -> Vec<Line> {
             (row.key.site, &row.stats, f64::from(row.stats.wall.ranks.max(1)));
         let line = lines[site].get_or_insert_with(|| Line { site, ..Line::default() });
         line.calls += stats.calls as f64;
-        line.self_ns += stats.self_ns as f64;
+        line.scaled_calls += stats.for_averages().calls as f64;
+        line.self_ns += stats.for_averages().self_ns as f64;
         line.max_ns = line.max_ns.max(stats.max_ns);
         line.cost_ns += stats.cost_ns as f64 * ranks / f64::from(stats.threads.max(1));
         line.estimated |= stats.error_ns.is_some();

@@ -50,7 +50,7 @@ fn groups_of<'a>(outline: &Outline<'a>, label: &'a str) -> Vec<Group<'a>> {
             if state.is_none_or(|outer| outer.group != group) {
                 state.inspect(|outer| groups[outer.group].wall_ns -= stats.wall.sum_ns as f64);
                 groups[group].wall_ns += stats.wall.sum_ns as f64;
-                groups[group].calls += stats.calls as f64;
+                groups[group].calls += stats.for_averages().calls as f64;
                 groups[group].ranks.add(stats);
                 state = Some(Inherited { group, declared: [false; 3] });
             }

@@ -92,8 +92,8 @@ impl Rank {
         (self.clock, self.tick_ns) = (self.clock.max(later.clock), self.tick_ns.max(later.tick_ns));
         (self.ending, self.stops) = (later.ending, later.stops);
         self.peak = self.peak.take().into_iter().chain(later.peak).max_by_key(|peak| peak.bytes);
-        self.start_up_ns =
-            self.start_up_ns.into_iter().chain(later.start_up_ns).reduce(u64::saturating_add);
+        self.outside_mpi_ns =
+            self.outside_mpi_ns.into_iter().chain(later.outside_mpi_ns).reduce(u64::saturating_add);
         let add = |sums: &mut Vec<Traffic>, more: Vec<Traffic>| {
             sums.extend(more);
             combine_by_key(sums, |traffic| traffic.peer, |first, later| first.add(*later));

@@ -37,8 +37,8 @@ stored! {
         pub tick_ns: Option<u64>,
         /// What it has taken from its peers with one-sided gets.
         pub fetched: Option<Vec<Traffic>>,
-        /// The part of `wall_ns` before `MPI_Init`.
-        pub start_up_ns: Option<u64>,
+        /// The part of `wall_ns` before `MPI_Init` or after `MPI_Finalize`.
+        pub outside_mpi_ns: Option<u64>,
     }
 
     /// Where a thread was when the profile was taken, or when it panicked.

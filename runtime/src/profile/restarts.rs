@@ -7,6 +7,8 @@ impl Profile {
     pub fn in_turn(mut jobs: Vec<Profile>) -> Profile {
         let size = jobs.iter().map(|job| job.run.job_size).max().unwrap_or(0);
         let is_resized = jobs.iter().any(|job| job.run.job_size != size);
+        let length_ns =
+            (jobs.len() > 1).then(|| jobs.iter().map(Profile::wall_ns).sum::<f64>() as u64);
         if jobs.len() > 1 {
             jobs.iter_mut().for_each(Profile::fix_elapsed_in_steps);
         }
@@ -20,6 +22,7 @@ impl Profile {
         if is_resized {
             merged.run.incomparable = Some("the runs had different numbers of ranks".into());
         }
+        merged.run.length_ns = length_ns.or(merged.run.length_ns);
         merged
     }
 

@@ -34,6 +34,8 @@ stats_and_measures! {
         /// The busiest thread's part of `total_ns`, summed over ranks.
         pub busiest_ns: Option<Sum>,
         pub forks: Option<Vec<ForkStats>>,
+        /// It is there in a merge of jobs of several sizes.
+        pub scaled: Option<Scaled>,
     }
 
     // A new measure goes last, `as Option<Sum>`, so that earlier files and CSV columns stay valid.
@@ -54,6 +56,13 @@ stored! {
         pub items: Option<Sum>,
         pub bytes: Option<Sum>,
         pub flops: Option<Sum>,
+    }
+
+    /// What the sums would be if each job had had `wall.ranks` ranks.
+    #[derive(Copy)]
+    pub struct Scaled {
+        pub calls: Sum,
+        pub self_ns: Sum,
     }
 
     /// The forks on one line of a row's function.
@@ -99,6 +108,12 @@ impl Stats {
             other.to_mut().as_if_on(ranks);
         }
         let other = &*other;
+        if self.scaled.or(other.scaled).is_some() {
+            let (mut sums, more) = (self.for_averages(), other.for_averages());
+            add(&mut sums.calls, more.calls);
+            add(&mut sums.self_ns, more.self_ns);
+            self.scaled = Some(sums);
+        }
         self.self_wall_ns = Some(self.self_wall().saturating_add(other.self_wall()));
         self.busiest_ns = Some(self.busiest().saturating_add(other.busiest()));
         other.forks.as_ref().inspect(|forks| self.add_forks(forks));
@@ -132,8 +147,19 @@ impl Stats {
             (self.busiest_ns, self.self_wall_ns) =
                 (Some(self.busiest()), Some(scaled(self.self_wall())));
             (self.wall.ranks, self.wall.sum_ns) = (ranks, scaled(self.wall.sum_ns));
+            let Scaled { calls, self_ns } = self.for_averages();
+            self.scaled = Some(Scaled { calls: scaled(calls), self_ns: scaled(self_ns) });
             self.detail.clear();
         }
+    }
+
+    /// The sums to divide by a number of ranks.
+    pub fn for_averages(&self) -> Scaled {
+        self.scaled.unwrap_or(Scaled { calls: self.calls, self_ns: self.self_ns })
+    }
+
+    pub fn calls_per_rank(&self) -> f64 {
+        self.for_averages().calls as f64 / f64::from(self.wall.ranks.max(1))
     }
 
     pub fn add_forks(&mut self, more: &[ForkStats]) {
@@ -218,7 +244,7 @@ impl Stats {
     pub fn imbalance(&self) -> Option<(f64, Option<u32>)> {
         let Spread { ranks, max_ns, max_rank, .. } = self.wall;
         let over_ranks = max_ns as f64 / self.wall.mean_ns();
-        if ranks > 1 && over_ranks > 1.05 {
+        if ranks > 1 && over_ranks > 1.05 && self.scaled.is_none() {
             return Some((over_ranks, Some(max_rank)));
         }
         let busiest = self.busiest() as f64 / f64::from(ranks.max(1));

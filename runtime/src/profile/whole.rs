@@ -37,6 +37,8 @@ stored! {
         pub warnings: Vec<String>,
         /// Why the ranks' times do not tell which rank is slow.
         pub incomparable: Option<String>,
+        /// In a merge of restarts, the sum of their lengths.
+        pub length_ns: Option<u64>,
     }
 
     pub struct Phase {
@@ -49,7 +51,8 @@ stored! {
 impl Profile {
     /// The elapsed time of the run, which lasts as long as its last rank.
     pub fn wall_ns(&self) -> f64 {
-        self.ranks.iter().map(|rank| rank.wall_ns).max().unwrap_or(0) as f64
+        self.ranks.iter().map(|rank| rank.wall_ns).chain(self.run.length_ns).max().unwrap_or(0)
+            as f64
     }
 
     /// What has gone from each rank to each other, whichever of them made the call.

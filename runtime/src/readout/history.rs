@@ -215,7 +215,7 @@ impl History {
             stops: recorder.lanes().flat_map(|lane| stops(&mut rows, lane, scene)).collect(),
             sent,
             fetched: Some(fetched).filter(|fetched| !fetched.is_empty()),
-            start_up_ns: self.start_up.map(|cycles| rows.ns(cycles)),
+            outside_mpi_ns: self.start_up.map(|cycles| rows.ns(cycles)),
             timeline: recorder.wants_timeline().then(|| self.timeline(&mut rows)),
             ..Rank::default()
         };

@@ -57,7 +57,7 @@ pub fn costly_sites(profile: &Profile, lines: &[Line]) -> Vec<Costly> {
     let describe = |line: &Line| Costly {
         site: line.site,
         calls: line.calls,
-        mean_ns: line.inclusive_ns / line.calls.max(1.0),
+        mean_ns: line.inclusive_ns / line.scaled_calls.max(1.0),
         share: fraction(line.cost_ns, run_ns),
     };
     tiny.into_iter().take_while(is_over_budget).map(describe).collect()

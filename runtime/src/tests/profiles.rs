@@ -155,6 +155,12 @@ fn a_step_keeps_its_elapsed_time_in_a_merge_of_jobs_of_other_sizes() {
     let all = Profile::in_turn([1, 2, 4].map(job).into());
     let elapsed = |bucket: &Bucket| all.elapsed_in(bucket, bucket.entries[0].path);
     assert_eq!(all.steps.buckets.iter().map(elapsed).collect::<Vec<_>>(), [5.0; 9]);
+    let flat = |job: &Profile| {
+        let lines = flat::flatten(&Outline::new(&job.paths, Order::Total));
+        let sum = |of: fn(&flat::Line) -> f64| lines.iter().map(of).sum::<f64>() / job.rank_count();
+        [sum(|line| line.self_ns), sum(|line| line.scaled_calls), job.wall_ns()]
+    };
+    assert_eq!(flat(&all), flat(&job(1)).map(|one| 3.0 * one));
 }
 
 #[test]

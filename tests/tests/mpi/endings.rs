@@ -27,6 +27,11 @@ fn work_after_finalize_is_kept_and_belongs_to_its_own_job() {
             ["whole", "whole/first", "whole/postprocess"].map(|row| rows[row].text("calls"));
         assert_eq!(calls, ["2", "2", "1"]);
         assert!(rows["whole/postprocess"].number("total_s") >= 0.29);
+        for files in [&["run.json"][..], &["run.json", "run.rank1.after.json"]] {
+            profiled(run.path(), [&["merge", "--output", "merged.csv"], files].concat())
+                .succeeded();
+            assert_eq!(run.read("merged.csv"), report());
+        }
 
         mpi.job(2, "ring").env("PROFILED_OUTPUT", run.path().join("run.json")).run();
         assert!(!report().contains("postprocess"));

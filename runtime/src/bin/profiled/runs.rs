@@ -3,17 +3,23 @@
 use crate::output::complain;
 use crate::read::read;
 use profiled::profile::{Join, Profile};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// The job's profile, with what its ranks did after `MPI_Finalize`.
-pub fn read_run(path: &Path) -> Result<Profile, String> {
-    let mut job = read_job(path)?;
-    for file in rank_files(path, ".after") {
-        let sequel = read(&file)?;
+/// A file, with what its ranks did after `MPI_Finalize`. The files with that are added to `joined`.
+fn read_whole(path: &Path, joined: &mut Vec<PathBuf>) -> Result<Profile, String> {
+    let mut job = read(path)?;
+    let sequels = match job.ranks.len() {
+        1 => Vec::from_iter(Some(path.with_extension("after.json")).filter(|file| file.is_file())),
+        _ => rank_files(path, ".after"),
+    };
+    for file in sequels {
+        let mut sequel = read(&file)?;
         if is_sequel(&job, &sequel) {
+            sequel.run.warnings.clear();
             job.merge(sequel, Join::InTurn);
+            joined.extend(file.canonicalize());
         }
     }
     Ok(job)
@@ -29,7 +35,7 @@ fn is_sequel(job: &Profile, sequel: &Profile) -> bool {
 }
 
 /// `run.json`, or if the job's ranks have not merged, `run.rank0.json` and the others beside it.
-fn read_job(path: &Path) -> Result<Profile, String> {
+pub fn read_run(path: &Path) -> Result<Profile, String> {
     let (files, written) =
         (rank_files(path, ""), |path: &Path| fs::metadata(path).ok()?.modified().ok());
     if path.exists() || files.is_empty() {
@@ -40,7 +46,7 @@ fn read_job(path: &Path) -> Result<Profile, String> {
                 path.display()
             ));
         }
-        return read(path);
+        return read_whole(path, &mut Vec::new());
     }
     // An earlier job may have left files for ranks that the latest one does not have.
     let mut profiles = read_each(&files)?;
@@ -68,8 +74,14 @@ pub fn read_merged(files: &[PathBuf]) -> Result<Profile, String> {
 /// In order of starting.
 fn read_each(files: &[PathBuf]) -> Result<Vec<Profile>, String> {
     let (mut profiles, mut seen) = (Vec::new(), HashMap::new());
-    for path in files {
-        let profile = read(path)?;
+    let mut joined = Vec::new();
+    let all: Result<Vec<Profile>, String> =
+        files.iter().map(|path| read_whole(path, &mut joined)).collect();
+    let joined: HashSet<PathBuf> = joined.into_iter().collect();
+    for (path, profile) in files.iter().zip(all?) {
+        if path.canonicalize().is_ok_and(|path| joined.contains(&path)) {
+            continue;
+        }
         for rank in &profile.ranks {
             if let Some(other) = seen.insert((rank.rank, rank.host.clone(), rank.started_ns), path)
             {
@@ -97,7 +109,6 @@ fn merge(profiles: Vec<Profile>) -> Profile {
                 && !profile.ranks.iter().any(|rank| is_known(rank.rank))
         };
         match jobs.last_mut() {
-            Some(job) if is_sequel(job, &profile) => job.merge(profile, Join::InTurn),
             Some(job) if is_part_of(job) => job.merge(profile, Join::Ranks),
             _ => jobs.push(profile),
         }

@@ -176,10 +176,7 @@ fn rows(profile: &Profile, names: &Names, outline: &Outline) -> Vec<TreeLine> {
         let estimates =
             u8::from(stats.error_ns.is_some()) | u8::from(self_is_estimated(outline, id)) << 1;
         let imbalance = stats.imbalance().map_or(0.0, |(ratio, _)| (100.0 * ratio).round() / 100.0);
-        let (name, calls) = (
-            printable(&names.marked_row(profile, row)),
-            stats.calls as f64 / f64::from(wall.ranks.max(1)),
-        );
+        let (name, calls) = (printable(&names.marked_row(profile, row)), stats.calls_per_rank());
         let rate = printable(&rates(stats.work, stats.unit.as_deref(), working_ns).join(", "));
         let parent = row.key.parent.map_or(-1, |parent| parent as i64);
         TreeLine(
@@ -217,7 +214,7 @@ fn flat(profile: &Profile, names: &Names, title: String, outline: &Outline, wall
         let rate = printable(&rates(line.work, line.unit.as_deref(), line.working_ns).join(", "));
         let bar = Bar {
             name: printable(names.site(line.site)),
-            calls: line.calls / ranks,
+            calls: line.scaled_calls / ranks,
             time: line.self_ns / ranks,
             rate,
         };

@@ -21,7 +21,7 @@ pub fn write(page: &mut Page) {
         .cloned()
         .collect();
     if calls.is_empty() {
-        return page.empty("no communication: turn on the `mpi` feature, or use comm::op");
+        return page.empty("no communication was seen, through the `mpi` feature or comm::op");
     }
     let ranks = profile.rank_count();
     let mut table = Table::new(&[

@@ -21,8 +21,8 @@ pub fn write_phases(page: &mut Page) {
         return page.empty("no phases: mark one with phase!(\"name\")");
     }
     for phase in phases.iter().take(page.limit()) {
-        let (wall, ranks) = (phase.stats.wall.mean_ns(), phase.stats.wall.ranks.max(1));
-        let times = plural((phase.stats.calls / u128::from(ranks)) as usize, "time");
+        let wall = phase.stats.wall.mean_ns();
+        let times = plural(phase.stats.calls_per_rank() as usize, "time");
         let share = percent(fraction(wall, page.profile.wall_ns()));
         page.gap();
         page.line(
@@ -69,7 +69,7 @@ fn table(page: &Page, lines: &[Line], wall_ns: f64) -> Table<'static> {
         rest_ns -= line.self_ns;
         table.row(&[
             page.names.site(line.site).to_owned(),
-            count(line.calls / ranks),
+            count(line.scaled_calls / ranks),
             time(line.self_ns / ranks, line.self_estimated),
             percent(fraction(line.self_ns, whole)),
             bar(fraction(line.self_ns, whole)),

@@ -18,6 +18,9 @@ pub fn write(page: &mut Page) {
     if ranks.len() < 2 {
         return page.empty("one rank only");
     }
+    if page.profile.paths.iter().any(|row| row.stats.scaled.is_some()) {
+        return page.empty("ranks cannot be compared over jobs of several sizes");
+    }
     write_spread(page);
     if page.profile.run.incomparable.is_some() {
         return;
@@ -64,9 +67,10 @@ pub fn write(page: &mut Page) {
     }
 }
 
-/// A launcher starts the ranks at different times, so what comes before `MPI_Init` does not count.
+/// A launcher starts the ranks at different times, and none waits for another after
+/// `MPI_Finalize`. So only the time between counts.
 fn computing_ns(rank: &Rank) -> u64 {
-    rank.wall_ns.saturating_sub(rank.comm_ns).saturating_sub(rank.start_up_ns.unwrap_or(0))
+    rank.wall_ns.saturating_sub(rank.comm_ns).saturating_sub(rank.outside_mpi_ns.unwrap_or(0))
 }
 
 fn is_start_up(profile: &Profile, row: &PathRow) -> bool {

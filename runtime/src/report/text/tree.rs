@@ -138,8 +138,7 @@ fn guide(levels: &[bool]) -> String {
 fn cells(page: &Page, id: RowId, working_ns: f64) -> Vec<String> {
     let row = &page.outline.rows[id];
     let (stats, wall) = (&row.stats, row.stats.wall);
-    let (share, ranks) =
-        (fraction(wall.mean_ns(), page.profile.wall_ns()), f64::from(wall.ranks.max(1)));
+    let share = fraction(wall.mean_ns(), page.profile.wall_ns());
     let name = page.names.marked_row(page.profile, row);
     let imbalance = match stats.imbalance() {
         Some((ratio, Some(rank))) => format!("{ratio:.2} @{rank}"),
@@ -153,7 +152,7 @@ fn cells(page: &Page, id: RowId, working_ns: f64) -> Vec<String> {
     };
     let mut cells = vec![
         name,
-        count(stats.calls as f64 / ranks) + &some_ranks,
+        count(stats.calls_per_rank()) + &some_ranks,
         time(wall.mean_ns(), stats.error_ns.is_some()),
         time(stats.self_wall_ns(), self_is_estimated(&page.outline, id)),
     ];

@@ -30,10 +30,20 @@ pub fn unwatched_capture() {
 }
 
 pub fn capture_in_an_annotated_function() {
+    /// Its names are cudarc's, and its calls must work and mean nothing.
+    struct Camera;
+    impl Camera {
+        fn begin_capture<T>(&self, _frames: T) {}
+        fn end_capture(&self, _frames: u32) {}
+    }
     #[profiled]
     fn record(gpu: &Gpu) -> bool {
+        Camera.begin_capture(&mut |a: u8, b: u8| a + b);
+        Camera.begin_capture(1);
+        assert_eq!(stringify!(Camera.begin_capture(1)), "Camera.begin_capture(1)");
         gpu.stream.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL).unwrap();
         for _ in 0..3 {
+            Camera.end_capture(1);
             region!("captured");
             gpu.spin(MS);
         }
@@ -47,6 +57,18 @@ pub fn capture_in_an_annotated_function() {
         region!("launch");
         gpu.spin(200 * MS);
     }
+    assert_charged("launch", 200.0);
+}
+
+pub fn launch_beside_a_capture() {
+    let (capturing, gpu) = (Gpu::watched(0), Gpu::watched(0));
+    capturing.stream.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED).unwrap();
+    {
+        region!("launch");
+        gpu.spin(200 * MS);
+    }
+    // SAFETY: the stream is capturing.
+    unsafe { result::stream::end_capture(capturing.stream.cu_stream()) }.unwrap();
     assert_charged("launch", 200.0);
 }
 

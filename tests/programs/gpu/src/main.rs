@@ -34,6 +34,7 @@ fn main() -> ExitCode {
         unwatched_capture "sync" Line("cuda::watch");
         unwatched_capture "events" Silence;
         capture_in_an_annotated_function "sync" Silence;
+        launch_beside_a_capture "sync events" Silence;
         captures_on_another_thread "sync events" Silence;
         driver_is_found_by_the_program "sync" Line("no CUDA device was in use");
         two_devices_on_one_thread "sync" Silence;

@@ -57,6 +57,8 @@ api! {
             atexit(shut_down);
         }
     }
+    // NVRTC asks for the driver's private interfaces, and does without them.
+    fn cuGetExportTable(_: *mut usize, _: usize) { Err(801_u32)? }
     fn cuGetErrorString(_: u32, text: *mut *const c_char) { *text = c"an error".as_ptr() }
     fn cuDeviceGetCount(count: *mut i32) { *count = 2 }
     fn cuDeviceGet(device: *mut i32, ordinal: i32) { *device = ordinal }

@@ -39,6 +39,10 @@ const SUITES: [Suite; 15] = [
     ("sanitizers", &[Need::RustSource], sanitizers::check),
 ];
 
+/// These have target directories of their own, so they run beside the rest, on the cores that those
+/// leave idle.
+const ASIDE: [&str; 3] = ["loom", "platforms", "sanitizers"];
+
 fn test(arguments: &str) -> Result<()> {
     let (shell, arguments) = (shell()?, arguments.split(' '));
     shell.set_var("PYTHON", needs::python());
@@ -67,19 +71,35 @@ pub fn run(install: bool, only: &[String]) -> Result<()> {
     if install {
         needs::install(&chosen().flat_map(|(_, needs, _)| *needs).copied().collect::<Vec<_>>())?;
     }
-    let (mut summary, mut all_passed) = (Vec::new(), true);
-    for (name, needs, suite) in chosen() {
-        let (missing, start): (Vec<String>, _) =
-            (needs.iter().flat_map(|need| need.missing()).collect(), Instant::now());
-        let outcome = match missing.is_empty().then(suite) {
-            None => format!("SKIPPED: it needs {}", missing.join(", ")),
-            Some(Ok(())) => format!("ok, in {} s", start.elapsed().as_secs()),
-            Some(Err(error)) => format!("FAILED: {error:#}"),
-        };
-        all_passed &= outcome.starts_with("ok") || (!install && !missing.is_empty());
-        summary.push(format!("{name:10} {outcome}"));
-    }
-    println!("\n{}", summary.join("\n"));
-    ensure!(all_passed, "a suite did not pass");
+    let run_all = |is_aside: bool| -> Vec<(&str, String)> {
+        let suites = chosen().filter(|(name, ..)| ASIDE.contains(name) == is_aside);
+        suites.map(|suite| (suite.0, outcome(suite))).collect()
+    };
+    let outcomes = std::thread::scope(|scope| {
+        let aside = scope.spawn(|| {
+            // SAFETY: it only lowers the priority of this thread, and of what that starts.
+            #[cfg(target_os = "linux")]
+            unsafe {
+                libc::nice(10)
+            };
+            run_all(true)
+        });
+        [run_all(false), aside.join().expect("a suite has panicked")].concat()
+    });
+    println!();
+    outcomes.iter().for_each(|(name, outcome)| println!("{name:10} {outcome}"));
+    let is_fine =
+        |outcome: &str| outcome.starts_with("ok") || (!install && outcome.starts_with("SKIPPED"));
+    ensure!(outcomes.iter().all(|(_, outcome)| is_fine(outcome)), "a suite did not pass");
     Ok(())
+}
+
+fn outcome((_, needs, suite): &Suite) -> String {
+    let (missing, start): (Vec<String>, _) =
+        (needs.iter().flat_map(|need| need.missing()).collect(), Instant::now());
+    match missing.is_empty().then(suite) {
+        None => format!("SKIPPED: it needs {}", missing.join(", ")),
+        Some(Ok(())) => format!("ok, in {} s", start.elapsed().as_secs()),
+        Some(Err(error)) => format!("FAILED: {error:#}"),
+    }
 }

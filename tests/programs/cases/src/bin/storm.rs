@@ -74,10 +74,13 @@ fn crash(how: &str) {
             "allocation" => _ = black_box(vec![1_u8; 1 << 60]),
             "panic" => black_box(callback as extern "C" fn())(),
             // glibc finds it while it holds the lock of this thread's heap.
+            // Another thread could take a block between two frees. So this one only looks freed:
+            // it lies inside a real block, and the zeros after it say that it is not in use.
             "double-free" => {
-                let [block, _neighbour] = [(); 2].map(|()| black_box(libc::malloc(5_000)));
-                libc::free(black_box(block));
-                libc::free(black_box(block));
+                const OF_A_THREADS_HEAP: usize = 4;
+                let words = black_box(libc::calloc(2_000, 8)).cast::<usize>();
+                *words.add(1) = 4_097 | *words.sub(1) & OF_A_THREADS_HEAP;
+                libc::free(black_box(words.add(2)).cast());
             }
             // It is no crash: the child's one region comes while the allocator is locked.
             "fork" => {

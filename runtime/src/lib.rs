@@ -18,6 +18,7 @@
 //! | feature | adds |
 //! |---|---|
 //! | `profile` | recording and the report |
+//! | `lines` | samples inside regions: the hot functions and source lines, and processor time |
 //! | `cuda`, `opencl` | device waits and device time |
 //! | `mpi` | MPI interception and the merge over ranks |
 //! | `cli` | the `profiled` command |
@@ -71,6 +72,9 @@ mod parents;
 #[cfg(feature = "profile")]
 #[doc(hidden)]
 mod measures;
+
+#[cfg(feature = "profile")]
+mod samples;
 
 #[cfg(feature = "profile")]
 mod timing;

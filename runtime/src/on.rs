@@ -186,6 +186,7 @@ fn rows(data: &Data) -> Vec<Row> {
             total: duration(stats.total_ns),
             self_time: duration(stats.self_ns),
             wall: duration(stats.wall.sum_ns),
+            cpu: stats.cpu_ns.map(duration),
             max: duration(stats.max_ns.into()),
             error: stats.error_ns.map(duration),
             device: stats.device_ns.map(duration),

@@ -17,8 +17,10 @@ pub struct Row {
     pub total: Duration,
     /// With its jobs on other threads, and without the children and the wait for those jobs.
     pub self_time: Duration,
-    /// Elapsed time: that of the busiest thread.
+    /// Elapsed time. For threaded work, it is the row's share of its fork's.
     pub wall: Duration,
+    /// Processor time with the children's, from the samples that the feature `lines` takes.
+    pub cpu: Option<Duration>,
     /// The longest call.
     pub max: Duration,
     /// How far off `total` may be, if it is an estimate.

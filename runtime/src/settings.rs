@@ -49,6 +49,7 @@ choices! {
         None = "none",
         Tree = "tree",
         Flat = "flat",
+        Lines = "lines",
         Labels = "labels",
         Phases = "phases",
         Steps = "steps",
@@ -60,6 +61,7 @@ choices! {
     /// By file ending, the longer endings first.
     Format {
         StepsCsv = ".steps.csv",
+        LinesCsv = ".lines.csv",
         Hatchet = ".hatchet.json",
         Trace = ".trace.json",
         Json = ".json",
@@ -134,14 +136,27 @@ pub struct Settings {
     pub filter: Vec<Glob>,
     pub device: DeviceMode,
     pub interval: Option<Duration>,
+    pub samples: Samples,
     pub signals: bool,
     pub barriers: bool,
     /// One line for each value that was not understood.
     pub complaints: Vec<String>,
 }
 
-const NAMES: [&str; 8] =
-    ["REPORT", "OUTPUT", "TIMING", "FILTER", "DEVICE", "INTERVAL", "SIGNALS", "BARRIERS"];
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Samples {
+    Off,
+    Auto,
+    /// Of a thread's processor time.
+    EachSecond(u32),
+}
+
+/// With more, a thread would do little else.
+const MOST_SAMPLES: u32 = 20_000;
+
+const NAMES: [&str; 9] = [
+    "REPORT", "OUTPUT", "TIMING", "FILTER", "SAMPLES", "DEVICE", "INTERVAL", "SIGNALS", "BARRIERS",
+];
 
 impl Settings {
     /// Relative outputs count from `directory`.
@@ -158,6 +173,7 @@ impl Settings {
             filter: Vec::new(),
             device: DeviceMode::Sync,
             interval: None,
+            samples: Samples::Auto,
             signals: true,
             barriers: false,
             complaints: Vec::new(),
@@ -209,6 +225,7 @@ impl Settings {
             "TIMING" => self.timing = Timing::parse(value)?,
             "DEVICE" => self.device = DeviceMode::parse(value)?,
             "INTERVAL" => self.interval = interval(value)?,
+            "SAMPLES" => self.samples = samples(value)?,
             "SIGNALS" => self.signals = Switch::parse(value)? == Switch::On,
             _ => self.barriers = Switch::parse(value)? == Switch::On,
         }
@@ -260,6 +277,18 @@ fn interval(text: &str) -> Result<Option<Duration>, String> {
     Ok(Some(duration).filter(|duration| !duration.is_zero()))
 }
 
+fn samples(text: &str) -> Result<Samples, String> {
+    let number = text.replace(['_', ','], "").parse::<f64>().ok();
+    match (number.filter(|rate| (1.0..=MOST_SAMPLES.into()).contains(rate)), Switch::parse(text)) {
+        (Some(rate), _) => Ok(Samples::EachSecond(rate.round() as u32)),
+        (_, Ok(Switch::Off)) => Ok(Samples::Off),
+        (_, switch) if switch.is_ok() || text.eq_ignore_ascii_case("auto") => Ok(Samples::Auto),
+        _ => Err(format!(
+            "{text:?} is not auto, off or a number of samples a second up to {MOST_SAMPLES}"
+        )),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -280,7 +309,12 @@ mod tests {
             ("PROFILED_SIGNALS", "0"),
             ("PROFILED_INTERVAL", "2 Min"),
             ("PROFILED_DEVICE", ""),
+            ("PROFILED_SAMPLES", "'5,000'"),
         ]);
+        assert_eq!(
+            (settings.samples, parse(&[("PROFILED_SAMPLES", "OFF")]).samples),
+            (Samples::EachSecond(5000), Samples::Off)
+        );
         assert_eq!(settings.complaints, [""; 0]);
         assert_eq!(settings.views, [View::Tree, View::Flat]);
         assert_eq!((settings.timing, settings.signals), (Timing::Exact, false));
@@ -297,6 +331,8 @@ mod tests {
             ("PROFILED_OUTPUT", "run.xml", ".csv"),
             ("PROFILED_INTERVAL", "-1", "seconds"),
             ("PROFILED_INTERVAL", "nan", "seconds"),
+            ("PROFILED_SAMPLES", "-5", "20000"),
+            ("PROFILED_SAMPLES", "1e6", "20000"),
             ("PROFILED_OUPUT", "run.json", "PROFILED_OUTPUT"),
         ] {
             let settings = parse(&[(name, value)]);

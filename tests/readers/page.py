@@ -1,4 +1,4 @@
-"""Drives the HTML report of the cases `levels` and `hostile_names`, and of an MPI run."""
+"""Drives the HTML report of the cases `levels` and `hostile_names`, of an MPI run, and of one with samples."""
 
 import os
 import shutil
@@ -58,6 +58,20 @@ with sync_playwright() as playwright:
     expect(page.locator("h2")).to_have_text(sections)
     assert page.get_by_role("img", name="Bytes sent").locator("rect title").count() == 2
     assert "NaN" not in page.locator("main").inner_html() and len(requests) == 1 and not problems
+
+    page, requests, problems = open_page(browser, "lines.html")
+    flame = page.get_by_role("region", name="Flame graph")
+    flame.get_by_role("button", name="pow ·").click()
+    hot = flame.get_by_role("table", name="Source of callees").locator("tr", has_text="// raises")
+    expect(hot.locator("td").first).to_contain_text(" ms")
+    expect(hot.locator("td").last).to_contain_text("pow")
+    page.keyboard.press("Escape")
+    expect(flame.get_by_role("table")).to_have_count(0)
+    functions = page.get_by_role("region", name="Functions and lines")
+    functions.get_by_role("button", name="callees").click()
+    expect(functions.get_by_role("table", name="Source of callees")).to_contain_text("Vec::<u8>::with_capacity")
+    expect(page.get_by_role("treegrid").get_by_role("button", name="cpu")).to_be_visible()
+    assert len(requests) == 1 and not problems, (requests, problems)
 
     page, _, problems = open_page(browser, Path(os.environ["SPEEDSCOPE_DIR"], "index.html"))
     page.locator("input[type=file]").first.set_input_files("run.trace.json")

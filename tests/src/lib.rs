@@ -19,6 +19,8 @@ pub fn target_dir(name: &str) -> PathBuf {
 pub fn cargo(arguments: &str) -> Command {
     let mut cargo = Command::new(env!("CARGO"));
     cargo
+        .arg("--config")
+        .arg(root().join("tests/quick-builds.toml"))
         .args(arguments.split_whitespace())
         .current_dir(root())
         .env("CARGO_TARGET_DIR", target_dir("programs"));
@@ -81,6 +83,22 @@ pub fn program(package: &str, binary: &str, features: &str) -> PathBuf {
 /// One of the cases in `programs/cases`.
 pub fn case(name: &str) -> Job {
     Job::new(program("cases", "cases", "profile")).arg(name)
+}
+
+/// One of the cases in `programs/sampled`, which also writes `run.lines.csv`.
+pub fn sampled(arguments: &str) -> Job {
+    let job = Job::new(program("sampled", "sampled", "profile")).args(arguments);
+    job.env("PROFILED_OUTPUT", "run.csv,run.json,run.lines.csv")
+}
+
+/// Builds its C library as `name.so`, with `name` as the function that takes the time.
+pub fn plugin(directory: &Path, name: &str, options: &str) -> PathBuf {
+    let (library, mut compiler) = (directory.join(format!("{name}.so")), Command::new("cc"));
+    compiler
+        .args(["-O2", "-shared", "-fPIC", &format!("-DNAME={name}")])
+        .args(options.split_whitespace());
+    succeed(compiler.arg(root().join("tests/programs/sampled/c/plugin.c")).arg("-o").arg(&library));
+    library
 }
 
 /// The `profiled` command.
@@ -274,6 +292,38 @@ impl std::ops::Index<&str> for Rows {
     #[track_caller]
     fn index(&self, path: &str) -> &Row {
         self.0.get(path).unwrap_or_else(|| panic!("no {path} in {:#?}", self.0.keys()))
+    }
+}
+
+/// A `.lines.csv`, with the path of each line's row in one more column, `path`.
+pub struct Spots(Vec<Row>);
+
+impl Spots {
+    #[track_caller]
+    pub fn of(run: &Run) -> Self {
+        let (rows, text) = (run.rows(), run.read("run.lines.csv"));
+        let with_path = |mut spot: HashMap<String, String>| {
+            let row = rows.0.iter().find(|(_, row)| row.text("id") == spot["id"]);
+            spot.insert("path".into(), row.map(|(path, _)| path.clone()).unwrap_or_default());
+            Row(spot)
+        };
+        Spots(
+            csv::Reader::from_reader(text.as_bytes())
+                .deserialize()
+                .map(Result::unwrap)
+                .map(with_path)
+                .collect(),
+        )
+    }
+
+    /// Over the lines that have all these cells.
+    pub fn sum(&self, column: &str, cells: &[(&str, &str)]) -> f64 {
+        let has_them = |spot: &&Row| cells.iter().all(|(column, text)| spot.text(column) == *text);
+        self.0.iter().filter(has_them).map(|spot| spot.number(column)).sum()
+    }
+
+    pub fn cpu_s(&self, cells: &[(&str, &str)]) -> f64 {
+        self.sum("cpu_s", cells)
     }
 }
 

@@ -121,6 +121,16 @@ mod opencl {
             .run()
     }
 
+    /// PoCL compiles each kernel to a library, and runs it on threads of its own.
+    #[test]
+    fn samples_do_pocl_no_harm_and_find_its_threads() {
+        let job = Job::new(end_to_end::program("opencl-cases", "opencl-cases", "profile"));
+        let job =
+            job.env("PROFILED_OUTPUT", "run.csv,run.lines.csv").env("PROFILED_SAMPLES", "20000");
+        let run = job.arg("callback").run();
+        assert!(end_to_end::Spots::of(&run).cpu_s(&[("path", "")]) > 0.05, "{}", run.stderr);
+    }
+
     /// The benchmark has the 5% target; here, the work must only be with the right region.
     #[test]
     fn kernels_are_charged_to_the_region_that_queued_them() {

@@ -156,5 +156,7 @@ fn the_page_works_in_chromium_and_speedscope_opens_the_timeline() {
         ["report", sample.to_str().unwrap(), "--output", "mpi.html"],
     )
     .succeeded();
+    let lines = directory.path().join("lines.html");
+    end_to_end::sampled("callees").env("PROFILED_OUTPUT", lines).run();
     python("page.py", directory.path());
 }

@@ -6,7 +6,7 @@ mod endings;
 #[path = "mpi/waits.rs"]
 mod waits;
 
-use end_to_end::{Job, Rows, Run, artifact, cargo, profiled, target_dir};
+use end_to_end::{Job, Rows, Run, Spots, artifact, cargo, profiled};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -19,12 +19,21 @@ enum Mpi {
 const BOTH: [Mpi; 2] = [Mpi::Open, Mpi::Mpich];
 
 impl Mpi {
-    /// `mpi-sys` is not rebuilt for another compiler, so each has a target directory.
+    /// The ranks are all sampled, so each test also shows that samples do MPI no harm.
     fn cargo(self, package: &str, features: &str) -> std::process::Command {
-        let name = if self == Mpi::Open { "openmpi" } else { "mpich" };
-        let mut build =
-            cargo(&format!("build --release --package {package} --features {features}"));
-        build.env("MPICC", format!("mpicc.{name}")).env("CARGO_TARGET_DIR", target_dir(name));
+        let (name, level) = if self == Mpi::Open { ("openmpi", 1) } else { ("mpich", 2) };
+        let mut build = cargo(&format!(
+            "build --release --package {package} --features {features},profiled/lines"
+        ));
+        // These are not rebuilt for another compiler. With options of its own, each MPI gets its
+        // own build of them, and shares the rest.
+        for package in ["mpi-sys", "mpi", "ranks"] {
+            build.args([
+                "--config",
+                &format!("profile.release.package.{package}.opt-level={level}"),
+            ]);
+        }
+        build.env("MPICC", format!("mpicc.{name}"));
         build
     }
 
@@ -434,6 +443,30 @@ fn the_example_gives_the_same_answer_on_several_ranks() {
         assert!(
             rows.sum("MPI_Isend", "message_bytes") > 1e6
                 && rows.sum("MPI_Isend", "message_bytes") == rows.sum("MPI_Irecv", "message_bytes")
+        );
+    }
+}
+
+#[test]
+fn samples_of_all_ranks_are_merged() {
+    let seconds = std::env::var("SOAK_SECONDS").map_or(1, |seconds| seconds.parse().unwrap());
+    for mpi in BOTH {
+        let job = mpi.launcher().args("-n 2").arg(mpi.build("amr", "mpi,profile"));
+        let job = job
+            .args(&format!("--size 64 --steps {}", 60 * seconds))
+            .env("PROFILED_SAMPLES", "20000");
+        let run = job
+            .env("PROFILED_OUTPUT", "run.csv,run.json,run.lines.csv")
+            .env("RAYON_NUM_THREADS", "1")
+            .run();
+        let (spots, json) = (Spots::of(run.says("samples, over all ranks")), run.json("run.json"));
+        println!("{} samples", spots.sum("samples", &[]));
+        let ranks = json["ranks"].as_array().unwrap().iter();
+        let ran_s: f64 = ranks.map(|rank| rank["ran_ns"].as_f64().unwrap() / 1e9).sum();
+        assert!(
+            spots.cpu_s(&[]) > 0.6 * ran_s && spots.cpu_s(&[("function", "State::pressure")]) > 0.0,
+            "{}",
+            run.stderr
         );
     }
 }

@@ -28,7 +28,7 @@ pub fn without_mpi() -> Result<()> {
     clippy("--workspace --all-targets --features profile,cli,browser,nvrtc,opencl,python")?;
     clippy("--package kernels --no-default-features")?;
     clippy("--package profiled --features profile")?;
-    combinations(&["cli", "cuda", "opencl"])?;
+    combinations(&["cli", "lines", "cuda", "opencl"])?;
     shell.set_var("RUSTDOCFLAGS", "--deny warnings");
     for features in ["", "profile"] {
         cmd!(shell, "cargo doc --quiet --no-deps --package profiled --package profiled-macros --features={features}").run()?;

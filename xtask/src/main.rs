@@ -7,6 +7,7 @@ mod platforms;
 mod real_code;
 mod sanitizers;
 mod suites;
+mod timing;
 
 use anyhow::Result;
 use clap::Parser;
@@ -65,13 +66,14 @@ fn shell() -> Result<Shell> {
 
 /// The `profiled` command.
 fn command() -> Result<PathBuf> {
+    command_with(&[])
+}
+
+fn command_with(options: &[&str]) -> Result<PathBuf> {
     let (shell, target) = (shell()?, scratch("programs"));
-    cmd!(
-        shell,
-        "cargo build --quiet --release --package profiled --features cli --target-dir {target}"
-    )
-    .quiet()
-    .run()?;
+    cmd!(shell, "cargo build --quiet --release --package profiled --features cli --target-dir {target} {options...}")
+        .quiet()
+        .run()?;
     Ok(target.join("release/profiled"))
 }
 

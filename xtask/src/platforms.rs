@@ -11,9 +11,12 @@ pub fn check() -> Result<()> {
     shell.set_var("RUSTC", bin.join("rustc"));
     shell.set_var("CARGO_TARGET_DIR", scratch("minimum"));
     shell.set_var("RUSTFLAGS", "--deny warnings");
-    cmd!(shell, "{cargo} check --quiet --package profiled --features profile,cli,cuda,opencl")
-        .run()?;
-    for (target, features) in [(macos, "profile"), (windows, "profile"), (wasm, "")] {
+    cmd!(
+        shell,
+        "{cargo} check --quiet --package profiled --features profile,cli,lines,cuda,opencl"
+    )
+    .run()?;
+    for (target, features) in [(macos, "profile,lines"), (windows, "profile,lines"), (wasm, "")] {
         cmd!(shell, "{cargo} check --quiet --package profiled --package strict --features={features} --target {target}").run()?;
     }
 
@@ -21,10 +24,12 @@ pub fn check() -> Result<()> {
     shell.set_var("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", "aarch64-linux-gnu-gcc");
     shell.set_var("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER", emulator.join(" "));
 
-    // The two that are skipped are plain arithmetic, and take minutes under an emulator.
+    // Those that are skipped are plain arithmetic, and take minutes under an emulator.
+    let skipped =
+        ["estimates", "profiles", "random_programs"].map(|name| format!("--skip=tests::{name}"));
     cmd!(
         shell,
-        "{cargo} test --quiet --package profiled --lib --target {arm} -- --skip tests::estimates --skip tests::profiles"
+        "{cargo} test --quiet --package profiled --profile dev --lib --features lines --target {arm} -- {skipped...}"
     )
     .run()?;
     // Those have a clock of their own. These read the real counter.
@@ -32,7 +37,7 @@ pub fn check() -> Result<()> {
         let csv = scratch("minimum/run.csv");
         let run = cmd!(
             shell,
-            "{cargo} run --quiet --profile test --package cases --bin cases --features profile --target {arm} {case}"
+            "{cargo} run --quiet --package cases --bin cases --features profile,profiled/lines --target {arm} {case}"
         );
         run.env("PROFILED_OUTPUT", &csv).env("PROFILED_REPORT", "none").run()?;
         Ok(shell.read_file(csv)?)

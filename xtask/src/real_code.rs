@@ -1,7 +1,7 @@
 //! `cargo xtask real-code`: other people's crates, annotated by the command.
 
-use crate::bench::{compare_runs, seconds};
-use crate::{command, root, scratch, shell};
+use crate::timing::{compare_runs, seconds};
+use crate::{command_with, root, scratch, shell};
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
@@ -25,7 +25,8 @@ pub const CRATES: [Code; 5] = [
 ];
 
 pub fn run(only: &[String]) -> Result<()> {
-    let profiled = command()?;
+    // It is the build that the tests have made.
+    let profiled = command_with(&["--config", "tests/quick-builds.toml"])?;
     for code in
         CRATES.iter().filter(|code| only.is_empty() || only.iter().any(|name| name == code.name))
     {
@@ -109,22 +110,38 @@ fn observe(shell: &Shell, features: &str) -> Result<Vec<String>> {
     Ok(lines)
 }
 
-fn time_wave(shell: &Shell, profiled: &Path) -> Result<()> {
-    // The example runs for minutes and saves at nearly every step.
+/// The example runs for minutes and saves at nearly every step.
+fn shorten_wave(shell: &Shell) -> Result<()> {
     let source = shell
         .read_file("examples/wave.rs")?
         .replace("MAX_STEPS: usize = 10000", "MAX_STEPS: usize = 300");
-    shell.write_file(
-        "examples/wave.rs",
-        source.replace("SAVE_CHECKPOINT: f64 = 0.01", "SAVE_CHECKPOINT: f64 = 1e9"),
-    )?;
-    let build = |name: &str, features: &str| -> Result<PathBuf> {
-        cmd!(shell, "cargo build --quiet --release --example wave --features={features}")
-            .ignore_stderr()
-            .run()?;
-        shell.copy_file(scratch("real/target/release/examples/wave"), name)?;
-        Ok(shell.current_dir().join(name))
-    };
+    let source = source.replace("SAVE_CHECKPOINT: f64 = 0.01", "SAVE_CHECKPOINT: f64 = 1e9");
+    Ok(shell.write_file("examples/wave.rs", source)?)
+}
+
+fn build_wave(shell: &Shell, name: &str, features: &str) -> Result<PathBuf> {
+    cmd!(shell, "cargo build --quiet --release --example wave --features={features}")
+        .ignore_stderr()
+        .run()?;
+    shell.copy_file(scratch("real/target/release/examples/wave"), name)?;
+    Ok(shell.current_dir().join(name))
+}
+
+/// aeon-tk's example, annotated by the default rule, with samples and line tables.
+pub fn sampled_wave(profiled: &Path) -> Result<PathBuf> {
+    let shell = fetch(CRATES.iter().find(|code| code.is_timed).context("no code is timed")?)?;
+    shorten_wave(&shell)?;
+    cmd!(shell, "{profiled} annotate --allow-dirty src examples/wave.rs")
+        .quiet()
+        .ignore_stdout()
+        .run()?;
+    shell.set_var("CARGO_PROFILE_RELEASE_DEBUG", "limited");
+    build_wave(&shell, "wave-lines", "profile,profiled/lines")
+}
+
+fn time_wave(shell: &Shell, profiled: &Path) -> Result<()> {
+    shorten_wave(shell)?;
+    let build = |name, features| build_wave(shell, name, features);
     let paths = ["src", "examples/wave.rs"];
     let plain = build("wave-plain", "")?;
     cmd!(shell, "{profiled} annotate --allow-dirty {paths...}").run()?;

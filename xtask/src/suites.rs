@@ -14,10 +14,12 @@ const SUITES: [Suite; 15] = [
     ("lint-mpi", &[Need::Mpi], lint::with_mpi),
     // The runtime's own tests turn `profile` on for every package that is built with them.
     ("core", &[], || test("--workspace --exclude profiled --exclude loom-checks")),
-    ("recorder", &[], || test("--package profiled --package errors --features profile,cli")),
+    ("recorder", &[], || {
+        test("--package profiled --package errors --features profile,cli,profiled/lines")
+    }),
     ("loom", &[], loom),
     ("mpi", &[Need::Mpi], || {
-        test("--package profiled --features profile,cli,mpi --lib root")?;
+        test("--package profiled --profile dev --features profile,cli,mpi --lib root")?;
         test("--package end-to-end --features mpi --test mpi")
     }),
     ("opencl", &[Need::OpenCl], || {
@@ -68,6 +70,11 @@ pub fn run(install: bool, only: &[String]) -> Result<()> {
             .iter()
             .filter(|(name, ..)| only.is_empty() || only.iter().any(|wanted| wanted == name))
     };
+    // Each build is made once, so these would only take time.
+    for name in ["CARGO_INCREMENTAL", "CARGO_PROFILE_DEV_DEBUG"] {
+        // SAFETY: there is no other thread yet.
+        unsafe { std::env::set_var(name, "0") };
+    }
     if install {
         needs::install(&chosen().flat_map(|(_, needs, _)| *needs).copied().collect::<Vec<_>>())?;
     }

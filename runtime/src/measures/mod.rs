@@ -4,6 +4,7 @@
 mod device_time;
 mod memory;
 mod messages;
+mod scheduling;
 mod sums;
 mod timeline;
 mod work;
@@ -13,6 +14,7 @@ pub use memory::{Heap, HeapShare, OwnHeapShare};
 #[cfg(feature = "mpi")]
 pub use messages::{MessageBytes, Way};
 pub use messages::{OwnSent, Sent, SentTotals};
+pub use scheduling::Scheduling;
 pub use sums::{Adder, OwnSums, Sums};
 pub use timeline::{Log, LoggedCall, OwnLog};
 pub use work::DeclaredWork;
@@ -28,6 +30,7 @@ pub struct OwnMeasures {
     pub sent: OwnSent,
     pub device_time: OwnDeviceTime,
     pub log: OwnLog,
+    pub scheduling: Scheduling,
 }
 
 pub struct Measures {
@@ -36,6 +39,7 @@ pub struct Measures {
     pub sent: Sent,
     pub device_time: DeviceTime,
     pub log: Log,
+    pub scheduling: &'static Scheduling,
 }
 
 impl OwnMeasures {
@@ -51,6 +55,7 @@ impl OwnMeasures {
             sent: OwnSent::new(arena),
             device_time: OwnDeviceTime::new(clock, devices),
             log: OwnLog::new(arena),
+            scheduling: Scheduling::default(),
         }
     }
 
@@ -61,6 +66,7 @@ impl OwnMeasures {
             sent: self.sent.shared(),
             device_time: self.device_time.shared(),
             log: self.log.shared(),
+            scheduling: &self.scheduling,
         }
     }
 }

@@ -6,7 +6,7 @@ use super::tasks;
 use libc::{SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_rt_sigtimedwait, c_int, syscall};
 use std::ptr::null;
 
-const NUMBER: c_int = 33;
+pub const NUMBER: c_int = 33;
 const SET: u64 = 1 << (NUMBER - 1);
 const SET_BYTES: usize = size_of::<u64>();
 

@@ -18,11 +18,22 @@ fn with_file<T>(path: &CStr, work: impl FnOnce(c_int) -> T) -> Option<T> {
     }
 }
 
-fn each(mut visit: impl FnMut(pid_t)) {
+pub fn each(visit: impl FnMut(pid_t)) {
+    each_number_in(c"/proc/self/task", visit);
+}
+
+/// Those of this thread, but for the one that the listing takes.
+#[cfg(feature = "lines")]
+pub fn each_descriptor(visit: impl FnMut(c_int)) {
+    each_number_in(c"/proc/thread-self/fd", visit);
+}
+
+fn each_number_in(path: &CStr, mut visit: impl FnMut(c_int)) {
     const NAME_AT: usize = std::mem::offset_of!(libc::dirent64, d_name);
     const LENGTH_AT: usize = std::mem::offset_of!(libc::dirent64, d_reclen);
     let mut buffer = [0_u8; 256];
-    with_file(c"/proc/self/task", |directory| {
+    with_file(path, |directory| {
+        let is_its_own = |number: &c_int| path.to_bytes().ends_with(b"fd") && *number == directory;
         loop {
             // SAFETY: the buffer has this length.
             let read = unsafe {
@@ -32,18 +43,30 @@ fn each(mut visit: impl FnMut(pid_t)) {
             let mut rest = &buffer[..read];
             while rest.len() > NAME_AT {
                 let name = CStr::from_bytes_until_nul(&rest[NAME_AT..]).unwrap_or_default();
-                name.to_str().ok().and_then(|name| name.parse().ok()).map(&mut visit);
+                name.to_str()
+                    .ok()
+                    .and_then(|name| name.parse().ok())
+                    .filter(|number| !is_its_own(number))
+                    .map(&mut visit);
                 rest = &rest[u16::from_ne_bytes([rest[LENGTH_AT], rest[LENGTH_AT + 1]]).into()..];
             }
         }
     });
 }
 
-/// The first word of one of a thread's files.
-fn first_word<'a>(thread: pid_t, file: &str, buffer: &'a mut [u8; 48]) -> Option<&'a str> {
+/// The first words of one of a thread's files.
+fn words<'a>(thread: pid_t, file: &str, buffer: &'a mut [u8; 48]) -> impl Iterator<Item = &'a str> {
     let mut path = [0; 48];
-    write!(&mut path[..], "/proc/self/task/{thread}/{file}").ok()?;
-    read(CStr::from_bytes_until_nul(&path).ok()?, buffer)?.split_whitespace().next()
+    _ = write!(&mut path[..], "/proc/self/task/{thread}/{file}");
+    let text = CStr::from_bytes_until_nul(&path).ok().and_then(|path| read(path, buffer));
+    text.unwrap_or_default().split_whitespace()
+}
+
+/// For how long a thread has run, and for how long it has been ready to and had no processor.
+pub fn ran_and_waited_ns(thread: pid_t) -> Option<[u64; 2]> {
+    let buffer = &mut [0; _];
+    let mut numbers = words(thread, "schedstat", buffer).map(str::parse);
+    Some([numbers.next()?.ok()?, numbers.next()?.ok()?])
 }
 
 /// As much of a file as fits.
@@ -70,7 +93,7 @@ pub enum Activity {
 }
 
 pub fn activity(thread: pid_t) -> Activity {
-    match first_word(thread, "syscall", &mut [0; _]).and_then(|number| number.parse().ok()) {
+    match words(thread, "syscall", &mut [0; _]).next().and_then(|number| number.parse().ok()) {
         Some(libc::SYS_futex | libc::SYS_nanosleep | libc::SYS_clock_nanosleep) => {
             Activity::Waiting
         }
@@ -90,7 +113,7 @@ pub fn are_all_named(name: &CStr) -> bool {
     let (mut has_named, mut has_other) = (false, false);
     each(|thread| {
         if !has_other && thread as u32 != std::process::id() {
-            let is_named = first_word(thread, "comm", &mut [0; _]) == name.to_str().ok();
+            let is_named = words(thread, "comm", &mut [0; _]).next() == name.to_str().ok();
             (has_named, has_other) = (is_named, !is_named);
         }
     });

@@ -12,6 +12,16 @@ pub fn id() -> usize {
     }
 }
 
+/// What the system calls the profiler's own threads.
+#[cfg(target_os = "linux")]
+pub const OUR_NAME: &std::ffi::CStr = c"profiled-helper";
+
+#[cfg(target_os = "linux")]
+pub fn name_as_ours() {
+    // SAFETY: the name is a C string.
+    unsafe { libc::prctl(libc::PR_SET_NAME, OUR_NAME.as_ptr()) };
+}
+
 /// The thread calls `malloc` only if `work` does, so until then it has no share in the allocator's
 /// locks. It takes none of the program's signals.
 #[cfg(unix)]

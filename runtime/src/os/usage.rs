@@ -3,16 +3,31 @@
 /// The processor time of all threads.
 pub fn process_ns() -> u64 {
     #[cfg(target_os = "linux")]
-    {
-        let usage = ask(libc::RUSAGE_SELF);
-        let times = [usage.ru_utime, usage.ru_stime];
-        times
-            .iter()
-            .map(|time| time.tv_sec as u64 * 1_000_000_000 + time.tv_usec as u64 * 1_000)
-            .sum()
-    }
+    return processor_ns(libc::RUSAGE_SELF);
     #[cfg(not(target_os = "linux"))]
     0
+}
+
+pub fn thread_ns() -> u64 {
+    #[cfg(target_os = "linux")]
+    return processor_ns(libc::RUSAGE_THREAD);
+    #[cfg(not(target_os = "linux"))]
+    0
+}
+
+/// The system's id of this thread.
+pub fn own_task() -> u64 {
+    #[cfg(target_os = "linux")]
+    return super::tasks::own_id() as u64;
+    #[cfg(not(target_os = "linux"))]
+    0
+}
+
+pub fn ran_and_waited_ns(_task: u64) -> Option<[u64; 2]> {
+    #[cfg(target_os = "linux")]
+    return (_task != 0).then(|| super::tasks::ran_and_waited_ns(_task as _))?;
+    #[cfg(not(target_os = "linux"))]
+    None
 }
 
 /// How often this thread has had the processor taken from it.
@@ -21,6 +36,13 @@ pub fn preemptions() -> u64 {
     return ask(libc::RUSAGE_THREAD).ru_nivcsw as u64;
     #[cfg(not(target_os = "linux"))]
     0
+}
+
+#[cfg(target_os = "linux")]
+fn processor_ns(whose: libc::c_int) -> u64 {
+    let ns = |time: libc::timeval| time.tv_sec as u64 * 1_000_000_000 + time.tv_usec as u64 * 1_000;
+    let usage = ask(whose);
+    ns(usage.ru_utime) + ns(usage.ru_stime)
 }
 
 #[cfg(target_os = "linux")]

@@ -5,12 +5,15 @@ use super::state::{PROCESS, Writer};
 use crate::os::rescue::Rescue;
 use crate::os::{launcher, pages, stderr};
 use crate::profile::Profile;
-use crate::readout::{History, Panics, Scene};
+use crate::readout::{Draft, History, Panics, Scene};
 use crate::region::unrecorded;
+use crate::samples::Symbols;
 use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
 
 const HISTORY_PATIENCE: Duration = Duration::from_millis(700);
+/// The line tables of a large program take about this much to read.
+const ROOM_FOR_NAMING: usize = 256 << 20;
 /// What Rust's runtime exits with after a panic.
 const PANIC_STATUS: i32 = 101;
 
@@ -58,16 +61,39 @@ impl Occasion {
     }
 }
 
-/// The profile so far.
+/// The profile so far, with no lines: naming those takes too long for a snapshot.
 pub fn profile(occasion: Occasion) -> Option<Profile> {
     PROCESS.with_history(|history| {
         settle_devices(occasion);
-        describe(history, occasion)
+        describe(history, occasion).profile
     })
 }
 
+/// Names the samples. It holds up no thread of the program, and if it fails, the rest is still there.
+pub(super) fn with_lines(writer: &mut Writer, draft: Draft) -> Profile {
+    let Draft { mut profile, samples } = draft;
+    unrecorded(|| {
+        let Some(samples) = samples else { return };
+        let name = || samples.name(&PROCESS.recorder.sampler, &mut writer.symbols);
+        let has_room =
+            PROCESS.takes_signals() && writer.is_finished || pages::has_room(ROOM_FOR_NAMING);
+        match has_room.then(|| PROCESS.rescue.attempt(name)).flatten() {
+            Some(lines) => lines.add_to(&mut profile),
+            None => {
+                // They may be half changed.
+                std::mem::forget(std::mem::replace(&mut writer.symbols, Symbols::new()));
+                profile
+                    .run
+                    .warnings
+                    .push("the samples could not be named, most likely for lack of memory".into());
+            }
+        }
+    });
+    profile
+}
+
 /// [`profile`] for the thread that writes, which survives if that cannot be made.
-pub(super) fn attempt_profile(_: &mut Writer, occasion: Occasion) -> Option<Profile> {
+pub(super) fn attempt_draft(_: &mut Writer, occasion: Occasion) -> Option<Draft> {
     let room = &PROCESS.recorder.room;
     if occasion.is_last() {
         room.reserve.release();
@@ -111,12 +137,12 @@ fn settle_devices(occasion: Occasion) {
 }
 
 /// The recorder's figures, with the facts about this process.
-fn describe(history: &History, occasion: Occasion) -> Profile {
+fn describe(history: &History, occasion: Occasion) -> Draft {
     let (recorder, rank) = (&PROCESS.recorder, PROCESS.place());
     if occasion.is_last() && !PROCESS.family.is_child() {
         recorder.devices.explain_if_unused();
     }
-    let mut profile = history.profile(occasion.scene());
+    let Draft { mut profile, samples } = history.draft(occasion.scene());
     let (run, date) = (&mut profile.run, recorder.clock.start().max(UNIX_EPOCH));
     run.command =
         std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()).collect();
@@ -140,7 +166,7 @@ fn describe(history: &History, occasion: Occasion) -> Profile {
         rank.started_ns =
             date.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as u64);
     }
-    profile
+    Draft { profile, samples }
 }
 
 /// Writes the files, and if the program is at its end, the report. After that it does nothing.
@@ -161,7 +187,7 @@ pub fn save(occasion: Occasion) {
         writer.is_finished = occasion.is_last() && occasion != Occasion::LikelyExit;
         writer.reported_calls =
             (occasion == Occasion::LikelyExit).then(|| PROCESS.recorder.calls());
-        let profile = attempt_profile(writer, occasion);
+        let profile = attempt_draft(writer, occasion).map(|draft| with_lines(writer, draft));
         #[cfg(feature = "mpi")]
         let profile = match &writer.sequel {
             Some(sequel) => unrecorded(|| sequel.cut(profile?)),

@@ -10,14 +10,13 @@ use super::{fatal::SIGNALS, signals};
 #[cfg(target_os = "linux")]
 use crate::os::tasks;
 use crate::os::{stderr, thread};
-use crate::settings::Settings;
+use crate::samples::Sampler;
+use crate::settings::{Samples, Settings};
 #[cfg(unix)]
 use std::os::unix::process::parent_id;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
-#[cfg(target_os = "linux")]
-const NAME: &std::ffi::CStr = c"profiled-helper";
 /// How often it looks for what no signal tells it. Open MPI's ranks leave by `_exit` a second after
 /// they lose their launcher.
 const ROUND: Duration = Duration::from_millis(250);
@@ -35,8 +34,12 @@ fn interval(settings: &Settings) -> Option<Duration> {
     settings.interval.filter(|_| !settings.outputs.is_empty())
 }
 
+fn wants_samples(settings: &Settings) -> bool {
+    Sampler::IS_THERE && settings.samples != Samples::Off
+}
+
 pub fn is_wanted(settings: &Settings) -> bool {
-    interval(settings).is_some() || (cfg!(unix) && settings.signals)
+    interval(settings).is_some() || (cfg!(unix) && settings.signals) || wants_samples(settings)
 }
 
 pub fn start(settings: &Settings, before_main: bool) {
@@ -56,6 +59,12 @@ pub fn start(settings: &Settings, before_main: bool) {
             ));
         }
     }
+    if wants_samples(settings) {
+        PROCESS
+            .recorder
+            .sampler
+            .start(settings.samples, || PROCESS.recorder.place_of_this_thread());
+    }
     // A child has its parent's handlers, or those that the program has set since.
     #[cfg(unix)]
     if handles_signals && !helper.has_taken_signals.swap(true, SeqCst) {
@@ -69,8 +78,7 @@ fn watch() {
     #[cfg(target_os = "linux")]
     {
         helper.task.store(tasks::own_id(), SeqCst);
-        // SAFETY: the name is a C string.
-        unsafe { libc::prctl(libc::PR_SET_NAME, NAME.as_ptr()) };
+        thread::name_as_ours();
     }
     let is_rank = PROCESS.rank().is_some() && !PROCESS.family.is_child();
     let mut launcher =
@@ -90,9 +98,10 @@ fn watch() {
         }
         // The main thread may leave the others to finish, and the last of them ends the process.
         #[cfg(target_os = "linux")]
-        if tasks::are_all_named(NAME) {
+        if tasks::are_all_named(thread::OUR_NAME) {
             helper.process.store(0, SeqCst);
-            return write(Occasion::LikelyExit);
+            write(Occasion::LikelyExit);
+            return PROCESS.recorder.sampler.end_own_thread();
         }
         let until_due = due.map_or(ROUND, |due| due.saturating_duration_since(Instant::now()));
         helper.bell.wait(rings, until_due.min(ROUND));

@@ -1,6 +1,6 @@
 //! The run of an MPI rank, whose profile goes into its job's.
 
-use super::ending::{Occasion, attempt_profile};
+use super::ending::{Occasion, attempt_draft, with_lines};
 use super::outputs;
 use super::sequel::{self, Sequel};
 use super::state::PROCESS;
@@ -8,6 +8,7 @@ use crate::mpi::{self, Job, Meeting, SUCCESS};
 use crate::os::launcher::RankInJob;
 use crate::profile::Profile;
 use crate::profile::gather::{self, Step};
+use crate::readout::Draft;
 use crate::region::unrecorded;
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering::SeqCst;
@@ -91,24 +92,26 @@ pub unsafe fn finalize<T>(call: T, forward: impl FnOnce() -> c_int) -> c_int {
 unsafe fn end_together<T>(job: &Job, call: T) -> Option<Sequel> {
     let has_panicked = std::thread::panicking();
     // A wait for ranks that never come is ours and not the program's, so this one leaves it out.
-    let mut own = own_profile(has_panicked).unwrap_or_default();
+    let own = own_draft(has_panicked).unwrap_or_default();
+    let named = |draft| PROCESS.writer.with(|writer| with_lines(writer, draft));
     let meeting = unrecorded(|| {
         let patience = match job.has_several_programs || !job.was_seen_starting {
             true => PATIENCE_IN_DOUBT,
-            false => PATIENCE.max(Duration::from_nanos(own.wall_ns() as u64) / 10),
+            false => PATIENCE.max(Duration::from_nanos(own.profile.wall_ns() as u64) / 10),
         };
         // If the others never get here, this is all that will be left of the rank. After a panic
         // that is likely, and without files its own report has to do.
         let has_files = PROCESS.settings().is_some_and(|settings| !settings.outputs.is_empty());
-        let save_alone = || _ = write(&own, PROCESS.rank(), has_panicked && !has_files);
+        let save_alone =
+            || _ = write(&named(own.clone()), PROCESS.rank(), has_panicked && !has_files);
         let soon = if has_panicked { Duration::ZERO } else { SAVE_AFTER };
         // SAFETY: the caller's promise.
         unsafe { Meeting::call(soon, save_alone, patience) }
     });
     drop(call);
-    let with_the_wait = meeting.as_ref().and_then(|_| own_profile(has_panicked));
+    let with_the_wait = meeting.as_ref().and_then(|_| own_draft(has_panicked));
     unrecorded(move || {
-        own = with_the_wait.unwrap_or(own);
+        let mut own = named(with_the_wait.unwrap_or(own));
         let is_saved = meeting.and_then(|meeting| merge(job, &meeting, own.clone()));
         if is_saved.is_none() {
             own.run.warnings.push(NOT_MERGED.into());
@@ -124,15 +127,15 @@ unsafe fn end_together<T>(job: &Job, call: T) -> Option<Sequel> {
 }
 
 /// `None` with recording off.
-fn own_profile(has_panicked: bool) -> Option<Profile> {
+fn own_draft(has_panicked: bool) -> Option<Draft> {
     unrecorded(|| PROCESS.recorder.devices.explain_if_unused());
     let occasion = Occasion::Request(has_panicked.then_some("ended by a panic"));
-    let mut profile = PROCESS
+    let mut draft = PROCESS
         .is_writer()
-        .then(|| PROCESS.writer.with(|writer| attempt_profile(writer, occasion)))??;
+        .then(|| PROCESS.writer.with(|writer| attempt_draft(writer, occasion)))??;
     // Regions around `MPI_Finalize` are open on every rank, which is no news.
-    profile.ranks.iter_mut().for_each(|rank| rank.stops.retain(|stop| stop.panicked));
-    Some(profile)
+    draft.profile.ranks.iter_mut().for_each(|rank| rank.stops.retain(|stop| stop.panicked));
+    Some(draft)
 }
 
 /// Returns whether the root has put the merged profile in files.

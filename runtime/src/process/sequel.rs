@@ -53,6 +53,7 @@ impl Sequel {
             ranks: vec![rank],
             sites,
             paths: own.paths,
+            lines: own.lines,
             phases,
             ..Profile::default()
         })

@@ -6,7 +6,8 @@ use super::{helper, outputs};
 use crate::os::stderr;
 use crate::readout::History;
 use crate::region::{self, Busy};
-use crate::settings::{Settings, Timing};
+use crate::samples::Sampler;
+use crate::settings::{Samples, Settings, Timing};
 use crate::site;
 use std::hint::black_box;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -67,7 +68,7 @@ pub fn start(busy: &mut Busy) -> bool {
 
 #[cold]
 #[inline(never)]
-fn start_slowly(_: &mut Busy, before_main: bool) {
+fn start_slowly(busy: &mut Busy, before_main: bool) {
     // These references make a C linker keep the two when they are in a static library.
     black_box((&AT_LOAD, &AT_EXIT));
     PROCESS.starting.with(|()| {
@@ -87,6 +88,7 @@ fn start_slowly(_: &mut Busy, before_main: bool) {
                 true => prepare_for_the_end(settings),
                 false => PROCESS.history.with(History::start_afresh),
             }
+            busy.lane().inspect(|lane| lane.measures.scheduling.begin_process());
             PROCESS.writer_id.store(std::process::id(), Release);
             helper::start(settings, before_main);
         }
@@ -105,6 +107,11 @@ fn read_settings() {
         .iter()
         .chain(&site::apply_filter(settings))
         .for_each(|line| stderr::warn(line));
+    if matches!(settings.samples, Samples::EachSecond(_)) && !Sampler::IS_THERE {
+        stderr::warn(
+            "PROFILED_SAMPLES has no effect without the feature `lines`, on Linux with glibc",
+        );
+    }
 }
 
 fn prepare_for_the_end(settings: &'static Settings) {

@@ -7,6 +7,7 @@ use crate::os::launcher::{self, RankInJob};
 use crate::os::rescue::Rescue;
 use crate::readout::History;
 use crate::region::{Busy, Recorder};
+use crate::samples::Symbols;
 use crate::settings::Settings;
 use crate::tree::KnownPaths;
 use std::path::PathBuf;
@@ -58,6 +59,7 @@ pub struct Writer {
     pub reported_calls: Option<u64>,
     /// The outputs that have been complained of.
     pub unwritable: Vec<PathBuf>,
+    pub symbols: Symbols,
     #[cfg(feature = "mpi")]
     pub(super) interim: super::interim::Interim,
     /// It is there once the rank's profile has gone to its job.
@@ -71,6 +73,7 @@ impl Writer {
             is_finished: false,
             reported_calls: None,
             unwritable: Vec::new(),
+            symbols: Symbols::new(),
             #[cfg(feature = "mpi")]
             interim: super::interim::Interim::new(),
             #[cfg(feature = "mpi")]

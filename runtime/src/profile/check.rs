@@ -1,5 +1,6 @@
 //! Checks a profile that comes from a file.
 
+use super::lines::Lines;
 use super::tree::Tree;
 use super::whole::Profile;
 
@@ -13,12 +14,29 @@ pub fn check(mut profile: Profile) -> Result<Profile, String> {
     for tree in trees {
         check_tree(tree, profile.sites.len())?;
     }
+    let phases = profile.phases.iter_mut().map(|phase| (&mut phase.lines, &phase.paths));
+    for (lines, tree) in phases.chain([(&mut profile.lines, &profile.paths)]) {
+        lines.iter_mut().try_for_each(|lines| check_lines(lines, tree.len()))?;
+    }
     let (rows, mut missing) = (profile.paths.len(), None);
     profile.each_reference(|&mut row| missing = missing.or((row >= rows).then_some(row)));
     match missing {
         Some(row) => Err(format!("it refers to path {row}, of {rows}")),
         None => Ok(profile),
     }
+}
+
+fn check_lines(lines: &mut Lines, rows: usize) -> Result<(), String> {
+    let functions = lines.functions.len();
+    for spot in &mut lines.spots {
+        if let Some(id) = spot.functions_mut().find(|id| **id >= functions) {
+            return Err(format!("a sample refers to function {id}, of {functions}"));
+        }
+        if let Some(row) = spot.path.filter(|&row| row >= rows) {
+            return Err(format!("a sample refers to path {row}, of {rows}"));
+        }
+    }
+    Ok(())
 }
 
 fn check_tree(tree: &Tree, sites: usize) -> Result<(), String> {

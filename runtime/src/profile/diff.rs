@@ -1,9 +1,12 @@
 //! Compares the runs of two versions, path by path.
 
+use super::lines::Function;
 use super::stats::Stats;
 use super::tree::{Key, RowId, TreeBuilder};
 use super::whole::Profile;
 use crate::sorting::Sorting;
+use std::collections::BTreeMap;
+use std::f64::consts::FRAC_1_SQRT_2;
 use std::mem::take;
 
 /// To fail a gate, a path must add this part of the whole run, and this much time.
@@ -78,6 +81,49 @@ pub struct Change {
     pub ran: [bool; 2],
 }
 
+/// Processor time for one rank, over all paths.
+pub struct FunctionChange {
+    pub name: String,
+    /// Without its folders, which differ from checkout to checkout.
+    pub file: String,
+    pub cpu: Pair,
+    /// Whether any old run has a sample of it, and any new one.
+    pub ran: [bool; 2],
+}
+
+/// The largest change first. There are none unless every run has samples.
+fn function_changes(sides: &[Vec<Profile>; 2], empty: Pair) -> Option<Vec<FunctionChange>> {
+    let mut changes = BTreeMap::new();
+    for (side, profile) in
+        sides.iter().enumerate().flat_map(|(side, all)| all.iter().map(move |one| (side, one)))
+    {
+        let (lines, ranks) = (profile.lines.as_ref()?, profile.rank_count());
+        let (whole_ns, mut sums) = (lines.cpu_ns(), BTreeMap::<_, [f64; 2]>::new());
+        for hot in lines.by_function() {
+            let Function { name, file, .. } = &lines.functions[hot.function];
+            let [ns, error] =
+                sums.entry((name, file.rsplit('/').next().unwrap_or(file))).or_default();
+            (*ns, *error) = (*ns + hot.cpu_ns, *error + hot.error_ns(whole_ns));
+        }
+        for ((name, file), [ns, error]) in sums {
+            let new = || FunctionChange {
+                name: name.clone(),
+                file: file.into(),
+                cpu: empty,
+                ran: [false; 2],
+            };
+            let change = changes.entry((name, file)).or_insert_with(new);
+            // With several runs, their spread has the error of the samples in it.
+            let error = if sides[side].len() == 1 { error * FRAC_1_SQRT_2 } else { 0.0 };
+            change.cpu.0[side].add(ns / ranks, error / ranks);
+            change.ran[side] = true;
+        }
+    }
+    let mut changes: Vec<FunctionChange> = changes.into_values().collect();
+    changes.largest_first(|change| change.cpu.change().abs());
+    Some(changes)
+}
+
 pub struct Diff {
     /// The union of all sites and paths, with no figures.
     pub union: Profile,
@@ -85,12 +131,14 @@ pub struct Diff {
     pub wall: Pair,
     /// The largest change in self time first.
     pub changes: Vec<Change>,
+    pub functions: Vec<FunctionChange>,
 }
 
 impl Diff {
     pub fn new(sides: [Vec<Profile>; 2]) -> Self {
         let runs = sides.each_ref().map(Vec::len);
         let empty = Pair::of(runs.map(|runs| runs as f64));
+        let functions = function_changes(&sides, empty).unwrap_or_default();
         let (mut union, mut tree) = (Profile::default(), TreeBuilder::default());
         let (mut wall, mut changes) = (empty, Vec::<Change>::new());
         for (side, mut profile) in sides
@@ -133,7 +181,7 @@ impl Diff {
         }
         changes.largest_first(|each| each.own.change().abs());
         union.paths = tree.rows;
-        Diff { union, runs, wall, changes }
+        Diff { union, runs, wall, changes, functions }
     }
 
     fn exceeds(&self, pair: &Pair, limit: f64) -> bool {

@@ -1,5 +1,6 @@
 //! Cuts a profile down to some of its subtrees.
 
+use super::lines::Lines;
 use super::spread::Join;
 use super::steps::Bucket;
 use super::tree::{Key, RowId, Tree, TreeBuilder};
@@ -8,8 +9,12 @@ use super::whole::Profile;
 impl Profile {
     /// Keeps the rows for which `is_root` holds, at the top, with all that is under them.
     pub fn focus(&mut self, is_root: impl Fn(&Key) -> bool) {
-        self.phases.iter_mut().for_each(|phase| _ = focus_tree(&mut phase.paths, &is_root));
+        for phase in &mut self.phases {
+            let rows = focus_tree(&mut phase.paths, &is_root);
+            phase.lines = phase.lines.take().map(|lines| focus_lines(lines, &rows));
+        }
         let rows = focus_tree(&mut self.paths, &is_root);
+        let lines = self.lines.take().map(|lines| focus_lines(lines, &rows));
         for rank in &mut self.ranks {
             rank.stops.retain(|stop| rows[stop.path].is_some());
             rank.peak.take_if(|peak| peak.path.is_none_or(|path| rows[path].is_none()));
@@ -22,7 +27,16 @@ impl Profile {
             .for_each(|bucket| bucket.entries.retain(|entry| rows[entry.path].is_some()));
         self.each_reference(|row| *row = rows[*row].unwrap_or_default());
         self.steps.buckets.iter_mut().for_each(Bucket::tidy);
+        self.lines = lines;
     }
+}
+
+fn focus_lines(mut lines: Lines, rows: &[Option<RowId>]) -> Lines {
+    lines.spots.iter_mut().for_each(|spot| spot.path = spot.path.and_then(|path| rows[path]));
+    lines.spots.retain(|spot| spot.path.is_some());
+    lines.unsampled_ns = 0;
+    lines.tidy();
+    lines
 }
 
 /// Returns where each row went.

@@ -9,6 +9,10 @@ pub fn add(sum: &mut Sum, more: Sum) {
     *sum = sum.saturating_add(more);
 }
 
+pub fn add_if_any(sum: &mut Option<u64>, more: Option<u64>) {
+    *sum = sum.iter().copied().chain(more).reduce(u64::saturating_add);
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Quantity {
     Count,

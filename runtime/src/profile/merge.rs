@@ -1,5 +1,7 @@
 //! Joins profiles. Sites and paths are matched by identity, so their order does not matter.
 
+use super::lines::Lines;
+use super::measure::add_if_any;
 use super::rank::{Rank, Traffic};
 use super::site::{Identity, Site};
 use super::spread::Join;
@@ -16,13 +18,32 @@ impl Profile {
         let rows = merge_tree(&mut self.paths, take(&mut other.paths), &sites, join);
         other.each_reference(|row| *row = rows[*row]);
 
-        for Phase { name, stats, paths } in other.phases {
+        let is_partly_sampled = self.lines.is_some() != other.lines.is_some()
+            && !self.ranks.is_empty()
+            && !other.ranks.is_empty();
+        merge_lines(&mut self.lines, other.lines);
+        if is_partly_sampled {
+            self.run
+                .warnings
+                .push("only some of the merged profiles have samples, so cpu is too low".into());
+        }
+
+        for Phase { name, stats, paths, mut lines } in other.phases {
             let at = self.phases.iter().position(|phase| phase.name == name).unwrap_or_else(|| {
-                self.phases.push(Phase { name, stats: Default::default(), paths: Tree::new() });
+                self.phases.push(Phase {
+                    name,
+                    stats: Default::default(),
+                    paths: Tree::new(),
+                    lines: None,
+                });
                 self.phases.len() - 1
             });
-            self.phases[at].stats.merge(&stats, join);
-            merge_tree(&mut self.phases[at].paths, paths, &sites, join);
+            let phase = &mut self.phases[at];
+            phase.stats.merge(&stats, join);
+            let rows = merge_tree(&mut phase.paths, paths, &sites, join);
+            let spots = lines.iter_mut().flat_map(|lines| &mut lines.spots);
+            spots.flat_map(|spot| &mut spot.path).for_each(|row| *row = rows[*row]);
+            merge_lines(&mut phase.lines, lines);
         }
         self.steps.merge(other.steps, join);
         self.message_sizes.resize(self.message_sizes.len().max(other.message_sizes.len()), 0);
@@ -68,6 +89,10 @@ fn merge_tree(ours: &mut Tree, theirs: Tree, sites: &[SiteId], join: Join) -> Ve
     rows
 }
 
+fn merge_lines(ours: &mut Option<Lines>, theirs: Option<Lines>) {
+    theirs.into_iter().for_each(|theirs| ours.get_or_insert_default().merge(theirs));
+}
+
 impl Run {
     fn merge(&mut self, other: Run) {
         self.debug |= other.debug;
@@ -88,12 +113,13 @@ impl Rank {
         self.wall_ns = self.wall_ns.saturating_add(later.wall_ns);
         self.comm_ns = self.comm_ns.saturating_add(later.comm_ns);
         self.threads = self.threads.max(later.threads);
-        self.cost_ns = self.cost_ns.into_iter().chain(later.cost_ns).reduce(u64::saturating_add);
+        add_if_any(&mut self.cost_ns, later.cost_ns);
+        add_if_any(&mut self.ran_ns, later.ran_ns);
+        add_if_any(&mut self.waited_ns, later.waited_ns);
         (self.clock, self.tick_ns) = (self.clock.max(later.clock), self.tick_ns.max(later.tick_ns));
         (self.ending, self.stops) = (later.ending, later.stops);
         self.peak = self.peak.take().into_iter().chain(later.peak).max_by_key(|peak| peak.bytes);
-        self.outside_mpi_ns =
-            self.outside_mpi_ns.into_iter().chain(later.outside_mpi_ns).reduce(u64::saturating_add);
+        add_if_any(&mut self.outside_mpi_ns, later.outside_mpi_ns);
         let add = |sums: &mut Vec<Traffic>, more: Vec<Traffic>| {
             sums.extend(more);
             combine_by_key(sums, |traffic| traffic.peer, |first, later| first.add(*later));

@@ -13,8 +13,10 @@ pub mod flat;
 mod focus;
 #[cfg(feature = "mpi")]
 pub mod gather;
+pub mod hot_code;
 pub(crate) mod json;
 pub mod labels;
+mod lines;
 mod measure;
 #[cfg(feature = "_serde")]
 mod merge;
@@ -23,6 +25,7 @@ mod rank;
 #[cfg(feature = "cli")]
 mod restarts;
 mod site;
+mod source;
 mod spread;
 mod stats;
 mod steps;
@@ -31,9 +34,11 @@ mod timeline;
 mod tree;
 mod whole;
 
+pub use lines::{Function, FunctionId, Lines, Spot};
 pub use measure::{Quantity, Sum};
 pub use rank::{ClockKind, Peak, Rank, Stop, Traffic};
 pub use site::{Identity, Kind, Site};
+pub use source::{digest_of_source, read_source};
 pub use spread::{Join, Spread};
 pub use stats::{DETAILED_RANKS, ForkStats, Measure, RankSet, RankStats, Stats, Work};
 pub use steps::{Bucket, PathInBucket, Steps};

@@ -36,6 +36,8 @@ stats_and_measures! {
         pub forks: Option<Vec<ForkStats>>,
         /// It is there in a merge of jobs of several sizes.
         pub scaled: Option<Scaled>,
+        /// The processor time of its samples and its children's.
+        pub cpu_ns: Option<Sum>,
     }
 
     // A new measure goes last, `as Option<Sum>`, so that earlier files and CSV columns stay valid.
@@ -131,6 +133,7 @@ impl Stats {
         add(&mut self.self_ns, other.self_ns);
         add(&mut self.cost_ns, other.cost_ns);
         self.error_ns.add_if_measured(other.error_ns);
+        self.cpu_ns.add_if_measured(other.cpu_ns);
         Measure::ALL.into_iter().for_each(|measure| self.add(measure, other.get(measure)));
         self.max_ns = self.max_ns.max(other.max_ns);
         self.inferred |= other.inferred;
@@ -160,6 +163,13 @@ impl Stats {
 
     pub fn calls_per_rank(&self) -> f64 {
         self.for_averages().calls as f64 / f64::from(self.wall.ranks.max(1))
+    }
+
+    pub fn cpu_ns_per_rank(&self) -> Option<f64> {
+        let scale = self
+            .scaled
+            .map_or(1.0, |scaled| scaled.self_ns.max(1) as f64 / self.self_ns.max(1) as f64);
+        Some(self.cpu_ns? as f64 * scale / f64::from(self.wall.ranks.max(1)))
     }
 
     pub fn add_forks(&mut self, more: &[ForkStats]) {

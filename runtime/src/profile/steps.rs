@@ -1,7 +1,7 @@
 //! The series of time steps. Past a limit, neighbouring steps share a bucket.
 
 use super::json::stored;
-use super::measure::{Sum, add};
+use super::measure::{Sum, add, add_if_any};
 use super::stats::Work;
 use super::tree::RowId;
 use crate::sorting::combine_by_key;
@@ -48,11 +48,7 @@ impl Bucket {
                 add(&mut first.calls, later.calls);
                 add(&mut first.total_ns, later.total_ns);
                 first.work.add(later.work);
-                first.elapsed_ns = first
-                    .elapsed_ns
-                    .into_iter()
-                    .chain(later.elapsed_ns)
-                    .reduce(u64::saturating_add);
+                add_if_any(&mut first.elapsed_ns, later.elapsed_ns);
             },
         );
     }

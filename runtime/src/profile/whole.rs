@@ -1,6 +1,7 @@
 //! A whole profile, and the facts about its run.
 
 use super::json::stored;
+use super::lines::Lines;
 use super::rank::{Rank, Traffic};
 use super::site::{Kind, Site};
 use super::stats::{Measure, Stats};
@@ -20,6 +21,8 @@ stored! {
         pub steps: Steps,
         /// Entry `k` counts the sent messages whose size in bytes has `k` binary digits.
         pub message_sizes: Vec<u64>,
+        /// It is there if samples were taken.
+        pub lines: Option<Lines>,
     }
 
     #[derive(Default)]
@@ -45,6 +48,7 @@ stored! {
         pub name: String,
         pub stats: Stats,
         pub paths: Tree,
+        pub lines: Option<Lines>,
     }
 }
 
@@ -104,5 +108,7 @@ impl Profile {
         }
         let entries = self.steps.buckets.iter_mut().flat_map(|bucket| &mut bucket.entries);
         entries.for_each(|entry| visit(&mut entry.path));
+        let spots = self.lines.iter_mut().flat_map(|lines| &mut lines.spots);
+        spots.flat_map(|spot| &mut spot.path).for_each(visit);
     }
 }

@@ -6,6 +6,7 @@ use super::ledger::Baseline;
 use super::marks::Marks;
 use super::phases::{OpenCalls, PhaseId, Phases};
 use super::rows::Rows;
+use super::samples::{Draft, Unnamed};
 use super::steps::StepSeries;
 use super::threads::{Scene, stops, track};
 use super::touched::Touched;
@@ -78,6 +79,7 @@ impl History {
 
     /// Returns whether recording was paused. It is here so that pausing threads take turns.
     pub fn set_paused(&mut self, paused: bool) -> bool {
+        self.recorder.sampler.set_paused(paused);
         self.recorder.clock.set_paused(paused)
     }
 
@@ -87,6 +89,7 @@ impl History {
         self.baseline = Baseline::take(recorder, now);
         self.phases.restart(recorder, &mut self.touched, now);
         self.steps.restart(now);
+        recorder.sampler.reset();
         (self.spent, self.start_up) = (0, None);
         self.earlier_chores = recorder.lanes().map(|lane| lane.chores.processor_cycles()).collect();
         (self.marks, self.sent) = (Marks::new(), self.sent_so_far());
@@ -193,22 +196,31 @@ impl History {
     }
 
     /// What has been recorded so far. The caller fills in the facts about the run.
-    pub fn profile(&self, scene: Scene) -> Profile {
+    pub fn draft(&self, scene: Scene) -> Draft {
         let Scene { rank, has_returned, .. } = scene;
         let (recorder, mut rows) = (self.recorder, Rows::new(self.recorder, rank, has_returned));
         let (now, machine) = (rows.now, &recorder.clock.machine);
-        let phases = self.phases.collect(&mut rows);
+        let mut samples = Unnamed::read(&recorder.sampler, &self.phases.sets);
+        let phases = self.phases.collect(&mut rows, &mut samples);
         let Collected { threads, comm_ns, cost_ns } =
             collect(&mut rows, &|number, lane| self.baseline.ledger(number, lane, now));
         let steps = Steps { buckets: self.steps.buckets(&mut rows) };
         let peak = recorder.heap.peak(recorder.lanes().map(|lane| &lane.measures.heap));
         let (message_sizes, [sent, fetched]) = self.sent_so_far().since(&self.sent);
+        let scheduling =
+            recorder.lanes().filter_map(|lane| lane.measures.scheduling.ran_and_waited_ns());
+        let scheduling = scheduling
+            .reduce(|[ran, waited], more| [ran + more[0], waited + more[1]])
+            .filter(|&[ran, _]| ran > 0);
+        let sampling_ns = samples.as_ref().map_or(0, Unnamed::cost_ns);
         let process = Rank {
+            ran_ns: scheduling.map(|[ran, _]| ran),
+            waited_ns: scheduling.map(|[_, waited]| waited),
             rank,
             wall_ns: rows.ns(rows.elapsed()),
             threads,
             comm_ns,
-            cost_ns: Some(cost_ns + self.chores_ns(&rows) + rows.ns(self.spent)),
+            cost_ns: Some(cost_ns + self.chores_ns(&rows) + rows.ns(self.spent) + sampling_ns),
             clock: Some(if machine.has_counter() { ClockKind::Counter } else { ClockKind::System }),
             tick_ns: machine.tick_ns().filter(|_| recorder.clock.uses_tick()),
             peak: peak.map(|(bytes, node)| Peak { bytes, path: rows.row_of(node) }),
@@ -219,6 +231,7 @@ impl History {
             timeline: recorder.wants_timeline().then(|| self.timeline(&mut rows)),
             ..Rank::default()
         };
+        samples.iter_mut().for_each(|samples| samples.place(&mut rows, None, true));
         let warnings = [
             (
                 self.is_incomplete,
@@ -248,7 +261,7 @@ impl History {
             .run
             .warnings
             .extend(warnings.iter().filter(|(holds, _)| *holds).map(|(_, line)| line.to_string()));
-        profile
+        Draft { profile, samples }
     }
 
     fn timeline(&self, rows: &mut Rows) -> Timeline {

@@ -13,10 +13,12 @@ mod phases;
 mod reading;
 mod row_times;
 mod rows;
+mod samples;
 mod steps;
 mod threads;
 mod touched;
 
 pub use history::History;
 pub use phases::PhaseId;
+pub use samples::Draft;
 pub use threads::{Panics, Scene};

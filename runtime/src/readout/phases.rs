@@ -4,6 +4,7 @@ use super::collect::collect;
 use super::phase_sums::PhaseSums;
 use super::reading::{ByNode, Reader, Reading};
 use super::rows::Rows;
+use super::samples::{PhaseSets, Unnamed};
 use super::touched::{Asker, Touched};
 use crate::profile::{Mark, MarkKind, Phase, Spread, Stats};
 use crate::region::Recorder;
@@ -53,7 +54,13 @@ impl OnePhase {
     }
 
     /// `recent` has what has happened since the latest start or end of a phase.
-    fn collect(&self, rows: &mut Rows, recent: &PhaseSums, rows_left: &mut usize) -> Option<Phase> {
+    fn collect(
+        &self,
+        rows: &mut Rows,
+        recent: &PhaseSums,
+        rows_left: &mut usize,
+        place_samples: impl FnOnce(&mut Rows, bool),
+    ) -> Option<Phase> {
         let open = if self.guards > 0 { rows.now.saturating_sub(self.began) } else { 0 };
         (self.times > 0 || self.cycles + open > 0).then(|| {
             let mut sums = Cow::Borrowed(&self.sums);
@@ -69,13 +76,14 @@ impl OnePhase {
                 ledger
             });
             sums.add_site_rows(rows);
+            place_samples(rows, !sums.is_by_site());
             let (ns, max_ns) = (rows.ns(self.cycles + open), rows.ns(self.longest.max(open)));
             let (calls, wall) = (self.times.into(), Spread::of(rows.rank, ns));
             let stats = Stats { calls, total_ns: ns.into(), max_ns, wall, ..Stats::default() };
             // Nodes know only their longest call of the whole run.
             let mut paths = rows.take_tree();
             paths.iter_mut().for_each(|row| row.stats.max_ns = 0);
-            Phase { name: self.name.clone(), stats, paths }
+            Phase { name: self.name.clone(), stats, paths, lines: None }
         })
     }
 }
@@ -88,6 +96,7 @@ pub struct Phases {
     closed_nodes: usize,
     /// The nodes as they were at the latest start or end of a phase.
     read: ByNode<Reading>,
+    pub sets: PhaseSets,
 }
 
 impl Phases {
@@ -98,6 +107,7 @@ impl Phases {
             open: Vec::new(),
             closed_nodes: 0,
             read: ByNode::new(),
+            sets: PhaseSets::new(),
         }
     }
 
@@ -182,6 +192,7 @@ impl Phases {
             (phase.began, self.closed_nodes) = (now, self.closed_nodes - phase.sums.nodes());
             self.advance(recorder, touched, now, (open_calls == OpenCalls::Count).then_some(id));
             self.open.push(id);
+            self.sets.announce(&recorder.sampler, &self.open);
         }
         PhaseId(id)
     }
@@ -200,6 +211,7 @@ impl Phases {
             let now = recorder.clock.now();
             self.advance(recorder, touched, now, None);
             self.open.retain(|&open| open != id);
+            self.sets.announce(&recorder.sampler, &self.open);
             let phase = &mut self.all[id];
             self.closed_nodes += phase.sums.nodes();
             phase.cycles += now.saturating_sub(phase.began);
@@ -232,8 +244,13 @@ impl Phases {
     }
 
     /// It leaves the tree of `rows` empty.
-    pub fn collect(&self, rows: &mut Rows) -> Vec<Phase> {
+    pub fn collect(&self, rows: &mut Rows, samples: &mut Option<Unnamed>) -> Vec<Phase> {
         let (recent, mut rows_left) = (self.recent(rows), MAX_ROWS);
-        self.all.iter().filter_map(|phase| phase.collect(rows, &recent, &mut rows_left)).collect()
+        let collect = |(id, phase): (usize, &OnePhase)| {
+            phase.collect(rows, &recent, &mut rows_left, |rows, has_paths| {
+                samples.iter_mut().for_each(|samples| samples.place(rows, Some(id), has_paths))
+            })
+        };
+        self.all.iter().enumerate().filter_map(collect).collect()
     }
 }

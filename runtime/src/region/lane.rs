@@ -9,8 +9,9 @@ use crate::measures::{Adder, Heap, Measures, OwnMeasures};
 use crate::os::stack::Stack as SignalStack;
 use crate::os::{thread::ExitHook, thread_name::Names};
 use crate::parents::{
-    Guesses, Moves, Outstanding, OwnMoves, OwnPosition, Position, Positions, Switches,
+    Guess, Guesses, Moves, Outstanding, OwnMoves, OwnPosition, Position, Positions, Switches,
 };
+use crate::samples::{Place, Sampler};
 use crate::settings::{Settings, Timing};
 use crate::shared::{Counter, Handover, Link};
 use crate::site::{Numbering, Site, Status};
@@ -26,6 +27,7 @@ pub struct Recorder {
     pub clock: Clock,
     pub heap: Heap,
     pub devices: Devices,
+    pub sampler: Sampler,
     /// They are set before the first region opens.
     pub settings: OnceLock<Settings>,
     pub thread_names: Names,
@@ -79,6 +81,7 @@ impl Recorder {
             clock: Clock::new(),
             heap: Heap::new(),
             devices: Devices::new(),
+            sampler: Sampler::new(),
             settings: OnceLock::new(),
             thread_names: Names::new(),
             thread_exit: ExitHook::new(),
@@ -102,6 +105,16 @@ impl Recorder {
     pub fn forget_other_threads(&self, own: Option<&OwnLane>) {
         self.positions.forget_all_but(own.map(|lane| &lane.position.shared));
         self.devices.stop();
+    }
+
+    /// For a sample. It uses no thread-local, and changes nothing.
+    pub fn place_of_this_thread(&self) -> Place {
+        let thread = crate::os::thread::id();
+        let lane = self.lanes().find(|lane| lane.position.thread() == thread);
+        match lane.map(|lane| lane.tree.current()).filter(|current| current.parent.is_some()) {
+            Some(node) => Place { node, is_guess: false },
+            None => Place { node: Guess::for_a_sample(&self.positions), is_guess: true },
+        }
     }
 
     pub fn timing(&self) -> Timing {

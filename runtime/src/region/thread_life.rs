@@ -52,6 +52,8 @@ fn place_thread(lane: &'static OwnLane, has_ended: bool) {
     }
     #[cfg(unix)]
     give_signal_stack(lane);
+    lane.measures.scheduling.begin_thread();
+    lane.recorder.sampler.thread_begins();
 }
 
 /// A stack overflow can only be reported on another stack. Rust's threads have one that is just large
@@ -92,6 +94,8 @@ fn release() {
     lane.tree.set_current(lane.tree.root);
     lane.measures.heap.report();
     lane.measures.device_time.end_thread();
+    lane.measures.scheduling.end_thread();
+    lane.recorder.sampler.thread_ends();
     #[cfg(unix)]
     lane.signal_stack.get().into_iter().flatten().for_each(Stack::take_back);
     lane.position.set_thread(ThreadKind::Unknown, None);

@@ -1,8 +1,9 @@
-//! `.csv` and `.steps.csv`.
+//! `.csv`, `.steps.csv` and `.lines.csv`.
 
 use super::names::Names;
 use crate::profile::outline::{Order, Outline};
 use crate::profile::{Kind, Measure, Profile, Quantity, Sum, TextOut};
+use crate::sorting::combine_by_key;
 
 const FIRST_COLUMNS: [&str; 16] = [
     "id",
@@ -28,6 +29,8 @@ const LATER_COLUMNS_AT: usize = FIRST_COLUMNS.len() + 5;
 const STEP_COLUMNS: [&str; 11] = [
     "step", "steps", "step_s", "id", "name", "path", "calls", "total_s", "items", "bytes", "flops",
 ];
+const LINE_COLUMNS: [&str; 8] =
+    ["id", "function", "file", "line", "leaf", "samples", "cpu_s", "inferred"];
 
 /// A spreadsheet would run a cell that begins like a formula; the apostrophe keeps it text.
 fn as_text(text: &str) -> String {
@@ -72,7 +75,7 @@ pub fn paths(profile: &Profile, out: &mut TextOut) {
     let ids = outline.places();
     let may_have = Measure::ALL.map(|measure| profile.may_have(measure));
     let columns = in_order(FIRST_COLUMNS, Measure::ALL.map(Measure::csv_column), LATER_COLUMNS);
-    out.push_str(&(columns.join(",") + "\n"));
+    out.push_str(&(columns.join(",") + ",cpu_s\n"));
     for &row in &outline.preorder {
         let (key, stats) = (&profile.paths[row].key, &profile.paths[row].stats);
         let (site, wall) = (&profile.sites[key.site], stats.wall);
@@ -104,7 +107,8 @@ pub fn paths(profile: &Profile, out: &mut TextOut) {
                 Some(ns) if measure.quantity() == Quantity::Nanoseconds => seconds(ns),
                 count => number(count),
             };
-        let record = in_order(first, Measure::ALL.map(cell), later);
+        let mut record = in_order(first, Measure::ALL.map(cell), later);
+        record.push(stats.cpu_ns.map(seconds).unwrap_or_default());
         write_record(out, &record);
     }
 }
@@ -136,5 +140,44 @@ pub fn steps(profile: &Profile, out: &mut TextOut) {
             write_record(out, &record);
         }
         first = first.saturating_add(bucket.steps);
+    }
+}
+
+/// One line for each path, source line and running function. `id` is the path's in the `.csv`.
+pub fn lines(profile: &Profile, out: &mut TextOut) {
+    out.push_str(&(LINE_COLUMNS.join(",") + "\n"));
+    let Some(lines) = &profile.lines else { return };
+    let ids = Outline::new(&profile.paths, Order::Total).places();
+    let mut records = Vec::with_capacity(lines.spots.len());
+    for spot in &lines.spots {
+        let (function, leaf) =
+            (&lines.functions[spot.function], &lines.functions[spot.leaf.unwrap_or(spot.function)]);
+        let key = (
+            spot.path.map(|row| ids[row] as Sum),
+            &function.file,
+            spot.line,
+            &function.name,
+            &leaf.name,
+            spot.inferred,
+        );
+        records.push((key, [spot.samples, spot.cpu_ns]));
+    }
+    combine_by_key(
+        &mut records,
+        |&(key, _)| key,
+        |first, later| first.1 = [0, 1].map(|at| first.1[at].saturating_add(later.1[at])),
+    );
+    for ((id, file, line, function, leaf, inferred), [samples, cpu_ns]) in records {
+        let record: [String; LINE_COLUMNS.len()] = [
+            number(id),
+            as_text(function),
+            as_text(file),
+            number((line > 0).then_some(line.into())),
+            as_text(leaf),
+            samples.to_string(),
+            seconds(cpu_ns),
+            inferred.to_string(),
+        ];
+        write_record(out, &record);
     }
 }

@@ -4,7 +4,7 @@ use super::names::{Names, printable};
 use super::table::Column::{self, Left, Right};
 use super::table::{Style, Table};
 use super::units::{count, duration, plural};
-use crate::profile::diff::{Change, Diff, Pair};
+use crate::profile::diff::{Change, Diff, FunctionChange, Pair};
 
 pub struct Options {
     /// How many paths to list.
@@ -15,13 +15,25 @@ pub struct Options {
     pub colour: bool,
 }
 
-const COLUMNS: [Column; 7] = [
+/// The headings of a table, and its rows. The last cell of each is a remark.
+type Section = ([Column<'static>; 7], Vec<[String; 7]>);
+
+const PATHS: [Column; 7] = [
     Left("path"),
     Right("old self"),
     Right("new self"),
     Right("change"),
     Right(""),
     Right("calls"),
+    Left(""),
+];
+const FUNCTIONS: [Column; 7] = [
+    Left("function"),
+    Right("old cpu"),
+    Right("new cpu"),
+    Right("change"),
+    Right(""),
+    Left("file"),
     Left(""),
 ];
 
@@ -68,10 +80,14 @@ pub fn render(diff: &Diff, options: &Options) -> String {
             (_, paths) => format!("FAILED: over {percent}% slower in {}", plural(paths, "path")),
         });
     }
+    let functions = diff.functions.iter().filter(|change| change.cpu.change() != 0.0);
+    let functions: Vec<[String; 7]> = functions.take(options.top).map(function_cells).collect();
+    let mut sections = vec![(PATHS, rows)];
+    sections.extend((!functions.is_empty()).then_some((FUNCTIONS, functions)));
     if options.markdown {
-        markdown(&heading, &rows, &notes)
+        markdown(&heading, &sections, &notes)
     } else {
-        text(&heading, &rows, &notes, options.colour)
+        text(&heading, &sections, &notes, options.colour)
     }
 }
 
@@ -86,70 +102,93 @@ fn cells(diff: &Diff, names: &Names, change: &Change, fails: bool) -> [String; 7
         ..=2 => path.join(" > "),
         length => format!("… > {}", path[length - 2..].join(" > ")),
     };
-    let [old, new] = [0, 1].map(|side| {
-        if change.ran[side] { duration(change.own.0[side].mean()) } else { String::new() }
-    });
-    let sign = if change.own.change() < 0.0 { '-' } else { '+' };
     let [calls_before, calls_after] = change.calls.0.map(|side| count(side.mean()));
     let calls = if change.calls.change() == 0.0 {
         String::new()
     } else {
         format!("{calls_before} → {calls_after}")
     };
-    let (percent, remark) = match change.ran {
-        [false, _] => (String::new(), "new"),
-        [_, false] => (String::new(), "vanished"),
-        _ if fails => (relative(&change.own), "FAILS"),
-        _ => (relative(&change.own), if change.own.is_real() { "" } else { "noise" }),
+    let [old, new, by, percent] = figures(&change.own, change.ran);
+    let remark = match change.ran {
+        [false, _] => "new",
+        [_, false] => "vanished",
+        _ if fails => "FAILS",
+        _ if change.own.is_real() => "",
+        _ => "noise",
     };
-    [
-        name,
-        old,
-        new,
-        format!("{sign}{}", duration(change.own.change().abs())),
-        percent,
-        calls,
-        remark.to_owned(),
-    ]
+    [name, old, new, by, percent, calls, remark.to_owned()]
 }
 
-fn text(heading: &str, rows: &[[String; 7]], notes: &[String], colour: bool) -> String {
-    let mut table = Table::new(&COLUMNS);
-    for row in rows {
-        let style = match row[6].as_str() {
-            "FAILS" => Style::Warning,
-            "noise" => Style::Faint,
-            _ => Style::Plain,
+fn function_cells(change: &FunctionChange) -> [String; 7] {
+    let [old, new, by, percent] = figures(&change.cpu, change.ran);
+    let remark = match change.ran {
+        // A function that has no sample may have run all the same.
+        _ if !change.cpu.is_real() => "noise",
+        [false, _] => "new",
+        [_, false] => "vanished",
+        _ => "",
+    };
+    [change.name.clone(), old, new, by, percent, change.file.clone(), remark.to_owned()]
+}
+
+/// Old, new, and the change as a time and as a percentage.
+fn figures(times: &Pair, ran: [bool; 2]) -> [String; 4] {
+    let [old, new] =
+        [0, 1].map(|side| if ran[side] { duration(times.0[side].mean()) } else { String::new() });
+    let sign = if times.change() < 0.0 { '-' } else { '+' };
+    let percent = if ran == [true; 2] { relative(times) } else { String::new() };
+    [old, new, format!("{sign}{}", duration(times.change().abs())), percent]
+}
+
+fn text(heading: &str, sections: &[Section], notes: &[String], colour: bool) -> String {
+    let mut text = Style::Heading.paint(heading, colour) + "\n";
+    for (columns, rows) in sections {
+        let mut table = Table::new(columns);
+        for row in rows {
+            let style = match row[6].as_str() {
+                "FAILS" => Style::Warning,
+                "noise" => Style::Faint,
+                _ => Style::Plain,
+            };
+            table.styled_row(style, "", row);
+        }
+        text += "\n";
+        text += &if rows.is_empty() {
+            "no path has changed\n".to_owned()
+        } else {
+            table.render(colour)
         };
-        table.styled_row(style, "", row);
     }
-    let body =
-        if rows.is_empty() { "no path has changed\n".to_owned() } else { table.render(colour) };
     let notes: String = notes.iter().map(|note| format!("\n{note}")).collect();
-    format!(
-        "{}\n\n{body}{notes}{}",
-        Style::Heading.paint(heading, colour),
-        if notes.is_empty() { "" } else { "\n" }
-    )
+    format!("{text}{notes}{}", if notes.is_empty() { "" } else { "\n" })
 }
 
-fn markdown(heading: &str, rows: &[[String; 7]], notes: &[String]) -> String {
-    let mut text = format!(
-        "**{heading}**\n\n| path | old self | new self | change | % | calls | |\n|---|--:|--:|--:|--:|--:|---|\n"
-    );
-    for [name, rest @ ..] in rows {
-        // Entities stay text in every renderer, and in a table.
-        let escape = |letter: char| match letter.is_ascii_punctuation()
-            && !matches!(letter, ':' | '=' | ',' | '-')
-        {
-            true => format!("&#{};", u32::from(letter)),
-            false => letter.to_string(),
-        };
+/// Entities stay text in every renderer, and in a table.
+fn as_markdown(name: &str) -> String {
+    let escape = |letter: char| match letter.is_ascii_punctuation()
+        && !matches!(letter, ':' | '=' | ',' | '-')
+    {
+        true => format!("&#{};", u32::from(letter)),
+        false => letter.to_string(),
+    };
+    printable(name).chars().map(escape).collect()
+}
+
+fn markdown(heading: &str, sections: &[Section], notes: &[String]) -> String {
+    let mut text = format!("**{heading}**\n");
+    for (columns, rows) in sections {
+        let [name, old, new, _, _, detail, _] = columns.map(Column::heading);
         text += &format!(
-            "| {} | {} |\n",
-            printable(name).chars().map(escape).collect::<String>(),
-            rest.join(" | ")
+            "\n| {name} | {old} | {new} | change | % | {detail} | |\n|---|--:|--:|--:|--:|--:|---|\n"
         );
+        for [name, figures @ .., detail, remark] in rows {
+            let detail = if *columns == FUNCTIONS { as_markdown(detail) } else { detail.clone() };
+            text += &format!(
+                "| {} | {} | {detail} | {remark} |\n",
+                as_markdown(name),
+                figures.join(" | ")
+            );
+        }
     }
     notes.iter().fold(text, |text, note| format!("{text}\n{note}\n"))
 }

@@ -8,9 +8,11 @@ mod csv;
 pub mod diff;
 mod folded;
 mod hatchet;
+mod hot_code;
 mod html;
 mod names;
 mod options;
+mod sources;
 mod table;
 mod text;
 mod trace;
@@ -37,6 +39,7 @@ pub fn render(
         Format::Text => *out = text(profile, options),
         Format::Csv => csv::paths(profile, &mut out),
         Format::StepsCsv => csv::steps(profile, &mut out),
+        Format::LinesCsv => csv::lines(profile, &mut out),
         Format::Html => html::write(profile, &mut out),
         Format::Folded => folded::write(profile, &mut out),
         Format::Hatchet => hatchet::write(profile, &mut out),

@@ -16,6 +16,15 @@ pub enum Column<'a> {
     Bar,
 }
 
+impl<'a> Column<'a> {
+    pub fn heading(self) -> &'a str {
+        match self {
+            Column::Left(heading) | Column::Right(heading) => heading,
+            Column::Bar => "",
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
     Plain,
@@ -43,11 +52,13 @@ impl Style {
 pub struct Table<'a> {
     columns: Vec<Column<'a>>,
     rows: Vec<(Style, String, Vec<String>)>,
+    /// Each with how many rows come before it.
+    notes: Vec<(usize, String)>,
 }
 
 impl<'a> Table<'a> {
     pub fn new(columns: &[Column<'a>]) -> Self {
-        Table { columns: columns.to_vec(), rows: Vec::new() }
+        Table { columns: columns.to_vec(), rows: Vec::new(), notes: Vec::new() }
     }
 
     pub fn row(&mut self, cells: &[String]) {
@@ -61,12 +72,15 @@ impl<'a> Table<'a> {
         self.rows.push((style, guide.to_owned(), cells));
     }
 
+    /// A line under the latest row, across all columns.
+    pub fn note(&mut self, text: &str) {
+        if !text.is_empty() {
+            self.notes.push((self.rows.len(), format!("    {}", printable(text.trim_start()))));
+        }
+    }
+
     fn headings(&self) -> Vec<String> {
-        let heading = |column: &Column| match column {
-            Column::Left(heading) | Column::Right(heading) => printable(heading),
-            Column::Bar => String::new(),
-        };
-        self.columns.iter().map(heading).collect()
+        self.columns.iter().map(|column| printable(column.heading())).collect()
     }
 
     fn widths(&self) -> Vec<usize> {
@@ -103,7 +117,8 @@ impl<'a> Table<'a> {
     pub fn render(&self, colour: bool) -> String {
         let (widths, mut text) = (self.widths(), String::new());
         let headings = (Style::Heading, String::new(), self.headings());
-        for (style, guide, cells) in [&headings].into_iter().chain(&self.rows) {
+        let mut notes = self.notes.iter().peekable();
+        for (row, (style, guide, cells)) in [&headings].into_iter().chain(&self.rows).enumerate() {
             let mut line = Style::Faint.paint(guide, colour);
             for (at, cell) in cells.iter().enumerate().filter(|&(at, _)| widths[at] > 0) {
                 let width = widths[at].saturating_sub(if at == 0 { guide.width() } else { 0 });
@@ -119,6 +134,9 @@ impl<'a> Table<'a> {
                 });
             }
             text.extend([line.trim_end(), "\n"]);
+            if let Some((_, note)) = notes.next_if(|&&(after, _)| after == row) {
+                text.extend([&Style::Faint.paint(note, colour), "\n"]);
+            }
         }
         text
     }

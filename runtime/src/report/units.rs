@@ -24,6 +24,15 @@ pub fn duration(ns: f64) -> String {
     }
 }
 
+/// Processor time from samples, which know nothing finer than their period.
+pub fn cpu(ns: f64) -> String {
+    match ns {
+        ..0.5e6 => "0 ms".into(),
+        ..99.5e6 => format!("{:.0} ms", ns / 1e6),
+        _ => duration(ns),
+    }
+}
+
 /// Exact up to 9,999,999.
 pub fn count(count: f64) -> String {
     if count >= 1e7 {

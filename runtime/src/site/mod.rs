@@ -2,6 +2,10 @@
 
 mod naming;
 
+#[cfg(feature = "lines")]
+#[allow(unused_imports, reason = "only some systems have samples")]
+pub(crate) use naming::name_of_function;
+
 use crate::profile::{self, Kind};
 use crate::settings::{Settings, Timing};
 use crate::sorting::Sorting;

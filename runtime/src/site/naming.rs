@@ -4,10 +4,17 @@
 pub fn of_marker(marker: &str, module: &str) -> (String, Option<String>) {
     let path = marker.strip_suffix("::__Profiled").unwrap_or(marker);
     let path = path.replace("::__PROFILED_SITE", "").replace("::{{closure}}", "");
-    let qualified = plain_impl(&drop_placeholders(&drop_module(&path, module)));
-    let short = drop_parameters(&drop_type_paths(&qualified));
+    let (short, qualified) = (name_of_function(&path, module), qualified(&path, module));
     let differs = short != qualified;
     (short, differs.then_some(qualified))
+}
+
+fn qualified(path: &str, module: &str) -> String {
+    plain_impl(&drop_placeholders(&drop_module(path, module)))
+}
+
+pub fn name_of_function(path: &str, module: &str) -> String {
+    drop_parameters(&drop_type_paths(&qualified(path, module)))
 }
 
 /// The pieces of a name that is good enough to find the function by.
@@ -42,7 +49,9 @@ fn edit_paths(text: &str, edit: impl Fn(&str, bool) -> &str) -> String {
 
 fn drop_module(text: &str, module: &str) -> String {
     let prefix = format!("{}::", module.replace("r#", ""));
-    edit_paths(&text.replace("r#", ""), |path, _| path.strip_prefix(&prefix).unwrap_or(path))
+    edit_paths(&text.replace("r#", ""), |path, _| {
+        path.strip_prefix(&prefix).filter(|_| !module.is_empty()).unwrap_or(path)
+    })
 }
 
 /// `Grid<'_, _>` → `Grid`, since compilers differ in how they print a type's parameters.

@@ -92,13 +92,31 @@ fn random_profile(random: &mut Rng, rank: u32) -> Profile {
             ..PathInBucket::default()
         }],
     };
+    let function = |name: &usize| Function { name: format!("f{name}"), ..Function::default() };
+    let spot = |_| {
+        let [caller, function, leaf] = [(); 3].map(|()| random.usize(..names.len()));
+        Spot {
+            path: random.usize(..=paths.len()).checked_sub(1),
+            inferred: false,
+            calls: vec![caller, function],
+            function,
+            line: random.u32(..3),
+            leaf: random.bool().then_some(leaf),
+            samples: 2,
+            cpu_ns: random.u128(1..1_000),
+        }
+    };
+    let (functions, spots) = (names.iter().map(function).collect(), (0..9).map(spot).collect());
+    let lines = Some(Lines { functions, spots, unsampled_ns: 4, ..Lines::default() });
     Profile {
+        lines: lines.clone(),
         ranks: vec![process],
         sites: names.iter().map(site).collect(),
         phases: vec![Phase {
             name: "setup".into(),
             stats: paths[0].stats.clone(),
             paths: paths.clone(),
+            lines,
         }],
         steps: Steps { buckets: vec![bucket; 3] },
         message_sizes: vec![0, 1, 2],
@@ -114,12 +132,27 @@ fn canonical(mut profile: Profile) -> impl PartialEq + std::fmt::Debug {
         (0..tree.len()).map(|id| (names.path(tree, id), tree[id].stats.clone())).collect()
     };
     let (paths, phase) = (by_path(&profile.paths), by_path(&profile.phases[0].paths));
+    let by_names = |lines: &Option<Lines>, tree: &Tree| {
+        let (lines, mut sums) = (lines.as_ref().unwrap(), BTreeMap::<_, Sum>::new());
+        for mut spot in lines.spots.clone() {
+            let functions: Vec<String> =
+                spot.functions_mut().map(|id| lines.functions[*id].name.clone()).collect();
+            *sums
+                .entry((spot.path.map(|id| names.path(tree, id)), functions, spot.line))
+                .or_default() += spot.cpu_ns;
+        }
+        (sums, lines.unsampled_ns)
+    };
+    let samples = [
+        by_names(&profile.lines, &profile.paths),
+        by_names(&profile.phases[0].lines, &profile.phases[0].paths),
+    ];
     let order: Vec<usize> = (0..profile.paths.len())
         .map(|id| paths.keys().position(|path| *path == names.path(&profile.paths, id)).unwrap())
         .collect();
     profile.each_reference(|row| *row = order[*row]);
     profile.steps.buckets.iter_mut().for_each(Bucket::tidy);
-    (paths, phase, profile.ranks, profile.steps, profile.message_sizes)
+    (paths, phase, samples, profile.ranks, profile.steps, profile.message_sizes)
 }
 
 fn merged(mut one: Profile, other: Profile, join: Join) -> Profile {

@@ -88,7 +88,7 @@ impl Rig {
     }
 
     pub fn profile(self) -> Profile {
-        self.history().profile(Default::default())
+        self.history().draft(Default::default()).profile
     }
 
     /// Rows by path, such as `test/outer/inner`.

@@ -3,25 +3,27 @@
 pub mod against;
 mod builds;
 mod limits;
+mod lines;
 mod probes;
 mod whole_runs;
 
+use crate::timing::{compare_runs, median, seconds};
 use crate::{root, scratch, shell};
 use anyhow::Result;
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::time::Instant;
 use xshell::{Cmd, Shell, cmd};
 
 type Part = fn(&Shell) -> Result<()>;
 
-pub const PARTS: [(&str, Part); 11] = [
+pub const PARTS: [(&str, Part); 12] = [
     ("regions", probes::regions),
     ("forms", probes::forms),
     ("jobs", probes::jobs),
     ("accuracy", probes::accuracy),
     ("ranks", probes::ranks),
     ("program", whole_runs::program),
+    ("lines", lines::lines),
     ("reports", whole_runs::reports),
     ("limits", limits::limits),
     ("devices", whole_runs::devices),
@@ -64,31 +66,6 @@ fn parse_figures(output: &str) -> HashMap<String, f64> {
             .and_then(|(name, number)| Some((name.to_owned(), number.parse().ok()?)))
     };
     output.lines().filter_map(parse).collect()
-}
-
-pub fn seconds(command: Cmd) -> Result<f64> {
-    let start = Instant::now();
-    command.quiet().ignore_stdout().ignore_stderr().run()?;
-    Ok(start.elapsed().as_secs_f64())
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
-}
-
-/// Runs the commands in turn, so that they meet the same weather. Gives the first one's median
-/// time, and for each other that times its median ratio to the first.
-pub fn compare_runs<'a, const N: usize>(
-    rounds: usize,
-    commands: [impl Fn() -> Cmd<'a>; N],
-) -> Result<[f64; N]> {
-    let round = |_| commands.iter().map(|command| seconds(command())).collect::<Result<Vec<f64>>>();
-    let rounds: Vec<Vec<f64>> = (0..rounds).map(round).collect::<Result<_>>()?;
-    let first = median(rounds.iter().map(|times| times[0]).collect());
-    Ok(std::array::from_fn(|at| {
-        first * median(rounds.iter().map(|times| times[at] / times[0]).collect())
-    }))
 }
 
 /// How the cost that the report states compares with the measured one.

@@ -64,7 +64,7 @@ pub struct Report {
         value_parser = PossibleValuesParser::new(View::WORDS.iter().map(|(word, _)| word)).try_map(|word| View::parse(&word)))]
     view: Vec<View>,
     /// Write a file and print nothing. The ending picks the format: .txt, .html, .csv, .steps.csv,
-    /// .folded, .hatchet.json, .trace.json or .json
+    /// .lines.csv, .folded, .hatchet.json, .trace.json or .json
     #[arg(long, short, value_name = "FILE", value_parser = output)]
     output: Vec<(PathBuf, Format)>,
     /// The order of rows [default: total in the tree, self in flat tables]

@@ -1,18 +1,21 @@
 //! `.html`: one file that makes no request. The figures are worked out here; the page draws them.
 
+mod code;
+
 use super::names::{Names, printable};
 use super::text::{main_paths, summary};
-use super::units::{amount, rates};
+use super::units::{amount, cpu, rates};
 use crate::profile::flat::{flatten, self_is_estimated};
 use crate::profile::json::{ToJson, objects, write_array};
 use crate::profile::labels::groups;
 use crate::profile::outline::{Order, Outline};
-use crate::profile::{Kind, Measure, PathRow, Profile, RowId, TextOut, Work};
+use crate::profile::{Kind, Measure, PathRow, Profile, RowId, Stats, TextOut, Work};
 use crate::sorting::{Sorting, combine_by_key};
 
-const SCRIPTS: [&str; 5] = [
+const SCRIPTS: [&str; 6] = [
     include_str!("shared.js"),
     include_str!("tree.js"),
+    include_str!("code.js"),
     include_str!("flame.js"),
     include_str!("charts.js"),
     include_str!("page.js"),
@@ -43,6 +46,7 @@ objects! {
         roofline: Vec<Series>,
         ranks: Vec<String>,
         traffic: Vec<Vec<u64>>,
+        code: Option<code::Code>,
     }
 
     /// A figure and its text for each row of the tree.
@@ -153,7 +157,8 @@ fn data(profile: &Profile) -> Data {
             })
             .collect(),
         rows: rows(profile, &names, &outline),
-        measures: Measure::ALL.into_iter().filter_map(|measure| column(profile, measure)).collect(),
+        measures: columns(profile),
+        code: code::code(profile, &names),
         tables,
         labels,
         steps: profile.steps.settled().iter().map(|bucket| bucket.steps).collect(),
@@ -194,16 +199,21 @@ fn rows(profile: &Profile, names: &Names, outline: &Outline) -> Vec<TreeLine> {
     profile.paths.iter().enumerate().zip(outline.working_ns()).map(row).collect()
 }
 
-/// `None` if the measure has no column, or no row has a figure.
-fn column(profile: &Profile, measure: Measure) -> Option<MeasureColumn> {
-    let (title, means) =
-        (measure.heading()?, || profile.paths.iter().map(|row| row.stats.mean(measure)));
-    let text = |mean: Option<f64>| mean.map(|mean| amount(measure, mean)).unwrap_or_default();
-    means().any(|mean| mean.is_some()).then(|| MeasureColumn {
-        title: title.to_owned(),
-        values: means().map(Option::unwrap_or_default).collect(),
-        texts: means().map(text).collect(),
-    })
+/// Those in which any row has a figure.
+fn columns(profile: &Profile) -> Vec<MeasureColumn> {
+    let column =
+        |title: &str, figure: &dyn Fn(&Stats) -> Option<f64>, text: &dyn Fn(f64) -> String| {
+            let figures = || profile.paths.iter().map(|row| figure(&row.stats));
+            figures().any(|figure| figure.is_some()).then(|| MeasureColumn {
+                title: title.to_owned(),
+                values: figures().map(Option::unwrap_or_default).collect(),
+                texts: figures().map(|figure| figure.map(text).unwrap_or_default()).collect(),
+            })
+        };
+    let measures = Measure::ALL.into_iter().filter_map(|measure| {
+        column(measure.heading()?, &|stats| stats.mean(measure), &|mean| amount(measure, mean))
+    });
+    column("cpu", &Stats::cpu_ns_per_rank, &cpu).into_iter().chain(measures).collect()
 }
 
 fn flat(profile: &Profile, names: &Names, title: String, outline: &Outline, wall_ns: f64) -> Flat {

@@ -41,8 +41,10 @@ header.append(
   ...data.warnings.map((warning) => html("p", { class: "warning" }, [warning])),
 );
 main.replaceChildren();
-section("Flame graph", "Width is elapsed time. Choose a frame to zoom in; Escape zooms out.", flameSection());
+const onFunctions = data.code ? " The outlined frames are functions that samples found; choose one to see its source." : "";
+section("Flame graph", `Width is elapsed time. Choose a frame to zoom in; Escape zooms out.${onFunctions}`, flameSection());
 section("Call tree", "Elapsed time on one rank. ~ marks an estimate, and ? a row that may be misplaced. Arrow keys move and fold.", treeSection());
+if (data.code) section("Functions and lines", `${data.code.summary}, over all threads and ranks. Choose a function to see its source.`, codeSection(data.code));
 if (data.series.length) section("Steps", "How the main paths change over the run.", stepsSection());
 if (data.heat.length) section("Ranks", "Self time of the main paths on each rank.", ranksSection(), "half");
 if (data.traffic.length) section("Communication", "Bytes sent point to point.", trafficSection(), "half");

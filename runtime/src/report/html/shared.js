@@ -15,7 +15,8 @@
 /**
  * @type {{summary: string[], facts: [string, string][], warnings: string[], wall: number,
  *   places: string[], rows: Row[], measures: MeasureColumn[], tables: Flat[], labels: Bar[],
- *   steps: number[], all_steps: number, series: Series[], heat: Series[], roofline: Series[], ranks: string[], traffic: Traffic[]}}
+ *   steps: number[], all_steps: number, series: Series[], heat: Series[], roofline: Series[], ranks: string[], traffic: Traffic[],
+ *   code?: Code}}
  */
 const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
 const [PARENT, NAME, SITE, CALLS, TOTAL, OWN, ESTIMATES, IMBALANCE, RATE] = /** @type {const} */ ([0, 1, 2, 3, 4, 5, 6, 7, 8]);
@@ -67,14 +68,15 @@ const percent = (part, whole) => `${(100 * Math.min(1, part / (whole || 1))).toF
 /**
  * @template T
  * @typedef {{title: string, text: (item: T) => string, key?: (item: T) => number | string,
- *   kind?: "text" | "text place" | "share"}} Column
+ *   kind?: "text" | "text place" | "text code" | "share", choose?: (item: T) => void}} Column
  */
 
 /** @template T @param {Column<T>[]} columns @param {T} item */
 function tableRow(columns, item) {
-  const cells = columns.map(({ text, kind }) => {
+  const cells = columns.map(({ text, kind, choose }) => {
     const content = text(item);
-    const cell = html("td", kind ? { class: kind, title: content } : {}, [content]);
+    const inside = choose ? Object.assign(html("button", { class: "link" }, [content]), { onclick: () => choose(item) }) : content;
+    const cell = html("td", kind ? { class: kind, title: content } : {}, [inside]);
     if (kind === "share") cell.style.setProperty("--share", content);
     return cell;
   });

@@ -2,7 +2,7 @@
 
 use super::page::Page;
 use crate::profile::flat::Line;
-use crate::profile::{ClockKind, Profile, RowId, Stop};
+use crate::profile::{ClockKind, Profile, Rank, RowId, Stop};
 use crate::report::cost;
 use crate::report::table::{Column, Style, Table, shorten};
 use crate::report::trace;
@@ -13,6 +13,9 @@ use crate::sorting::{Sorting, combine_by_key};
 const HIGH_COST: f64 = 0.05;
 /// In a shorter run the cost is too small to matter, and too small to estimate.
 const SHORTEST_RUN_NS: f64 = 5e6;
+/// A wait for processors is worth a line from this part of the run, and this much time.
+const LONG_WAIT: f64 = 0.15;
+const LONG_WAIT_NS: f64 = 5e7;
 
 pub fn write(page: &mut Page) {
     let (profile, (parts, warnings)) = (page.profile, summary(page.profile, &page.lines));
@@ -88,9 +91,32 @@ pub fn summary(profile: &Profile, lines: &[Line]) -> (Vec<String>, Vec<String>) 
             "this is a debug build: build with --release for times that mean something".into(),
         );
     }
+    warnings.extend(shortage(profile));
     warnings.extend(run.warnings.iter().cloned());
     warnings.extend(trace::left_out(profile).map(|what| format!("the timeline leaves out {what}")));
     (parts, warnings)
+}
+
+/// Says so if the threads of any rank have waited long for a processor.
+fn shortage(profile: &Profile) -> Option<String> {
+    let times = profile
+        .ranks
+        .iter()
+        .filter_map(|rank| Some((rank, rank.ran_ns? as f64, rank.waited_ns? as f64)));
+    let is_short = |&(rank, ran, waited): &(&Rank, f64, f64)| {
+        waited > LONG_WAIT_NS.max(LONG_WAIT * ran.max(rank.wall_ns as f64))
+    };
+    let short: Vec<_> = times.filter(is_short).collect();
+    let &(worst, ran, waited) = short.iter().max_by(|a, b| a.2.total_cmp(&b.2))?;
+    let whose = match (profile.ranks.len(), short.len()) {
+        (1, _) => ": threads".into(),
+        (_, 1) => format!(": rank {}", worst.rank),
+        (_, count) => format!(" on {count} ranks: rank {}", worst.rank),
+    };
+    let [ran, waited] = [ran, waited].map(duration);
+    Some(format!(
+        "short of processors{whose} ran for {ran} and waited {waited} for one, so times are too long"
+    ))
 }
 
 fn write_cost(page: &mut Page, cost: f64) {
@@ -103,7 +129,7 @@ fn write_cost(page: &mut Page, cost: f64) {
     );
     let beside = cost::share_beside_sites(page.profile);
     if beside > cost / 4.0 {
-        let what = "steps, phases, snapshots, contexts and the first calls of paths";
+        let what = "samples, steps, phases, snapshots, contexts and the first calls of paths";
         page.line(Style::Plain, &format!("{} of the run went to {what}", percent(beside)));
     }
     let costly = cost::costly_sites(page.profile, &page.lines);

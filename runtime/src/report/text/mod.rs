@@ -4,6 +4,7 @@ mod comm;
 mod flat;
 mod header;
 mod labels;
+mod lines;
 mod memory;
 mod page;
 mod ranks;
@@ -44,6 +45,7 @@ fn write_view(page: &mut Page, view: View) {
         View::Auto => {
             let all = [
                 View::Tree,
+                View::Lines,
                 View::Labels,
                 View::Phases,
                 View::Steps,
@@ -58,6 +60,7 @@ fn write_view(page: &mut Page, view: View) {
         View::None => {}
         View::Tree => tree::write(page),
         View::Flat => flat::write(page),
+        View::Lines => lines::write(page),
         View::Labels => labels::write(page),
         View::Phases => flat::write_phases(page),
         View::Steps => steps::write(page),

@@ -4,7 +4,7 @@ use super::page::{Page, time};
 use crate::profile::flat::self_is_estimated;
 use crate::profile::{Kind, Measure, RowId, Stats};
 use crate::report::table::{Column, Style, Table};
-use crate::report::units::{amount, bar, count, duration, fraction, percent, rates};
+use crate::report::units::{amount, bar, count, cpu, duration, fraction, percent, rates};
 use crate::sorting::Sorting;
 
 /// The default report shows at most this many rows, the longest.
@@ -19,7 +19,7 @@ fn measures() -> impl Iterator<Item = (Measure, &'static str)> {
 
 fn columns() -> Vec<Column<'static>> {
     let mut columns = vec![Column::Left("region")];
-    columns.extend(["calls", "total", "self"].map(Column::Right));
+    columns.extend(["calls", "total", "self", "cpu"].map(Column::Right));
     columns.extend(measures().map(|(_, heading)| Column::Right(heading)));
     columns.extend([
         Column::Right("share"),
@@ -155,6 +155,7 @@ fn cells(page: &Page, id: RowId, working_ns: f64) -> Vec<String> {
         count(stats.calls_per_rank()) + &some_ranks,
         time(wall.mean_ns(), stats.error_ns.is_some()),
         time(stats.self_wall_ns(), self_is_estimated(&page.outline, id)),
+        stats.cpu_ns_per_rank().map(cpu).unwrap_or_default(),
     ];
     let cell = |measure| stats.mean(measure).map(|mean| amount(measure, mean)).unwrap_or_default();
     cells.extend(measures().map(|(measure, _)| cell(measure)));
@@ -168,8 +169,10 @@ fn cells(page: &Page, id: RowId, working_ns: f64) -> Vec<String> {
 }
 
 fn summary(name: String, ns: f64, run_ns: f64) -> Vec<String> {
-    let (share, mut cells) =
-        (fraction(ns, run_ns), vec![name, String::new(), duration(ns), String::new()]);
+    let (share, mut cells) = (
+        fraction(ns, run_ns),
+        vec![name, String::new(), duration(ns), String::new(), String::new()],
+    );
     cells.extend(measures().map(|_| String::new()).chain([percent(share), bar(share)]));
     cells
 }
@@ -198,6 +201,12 @@ fn write_notes(page: &mut Page, shown: &[bool]) {
             "~ estimated from clock ticks{}; call counts are exact",
             within.unwrap_or_default()
         ));
+    }
+    if seen().any(|stats| stats.cpu_ns.is_some()) {
+        notes.push(
+            "cpu is processor time from samples, with the children's and summed over threads"
+                .into(),
+        );
     }
     if seen().any(|stats| stats.inferred) {
         notes.push(

@@ -130,6 +130,23 @@ fn resident_kib() -> u64 {
 }
 
 cases! {
+    fn shares_one_processor() {
+        #[cfg(target_os = "linux")]
+        // SAFETY: the set is valid, and the clock's call only fills in `time`.
+        unsafe {
+            let mut one = std::mem::zeroed();
+            libc::CPU_SET(libc::sched_getcpu() as usize, &mut one);
+            libc::sched_setaffinity(0, size_of_val(&one), &one);
+            let compute = || {
+                let (_timer, mut time) = (profiled::start!("computes"), libc::timespec::default());
+                while time.tv_nsec < 100_000_000 {
+                    libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time);
+                }
+            };
+            std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(compute)));
+        }
+    }
+
     fn rayon_forms() {
         region!("all");
         for _ in 0..2 {

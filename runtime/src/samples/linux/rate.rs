@@ -1,0 +1,59 @@
+//! How often to sample. A sample takes the kernel a few microseconds on real hardware, and ten times
+//! as long in some virtual machines. So the default rate follows from a measurement.
+
+use super::sources;
+use crate::settings::Samples;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+/// The default is as many a second as this part of the time pays for, within these bounds.
+const BUDGET: f64 = 0.01;
+const FEWEST: f64 = 250.0;
+const MOST: f64 = 1000.0;
+/// A period of a round length would keep step with a program that is paced by the clock.
+const OFF_BEAT: f64 = 1.013_618;
+/// It stands for the measurement until that is made, and where there are no events to make it with.
+const USUAL_DELIVERY_NS: u64 = 5_000;
+
+pub struct Rate {
+    setting: Samples,
+    delivery_ns: AtomicU64,
+}
+
+impl Rate {
+    pub fn new(setting: Samples) -> Self {
+        Rate { setting, delivery_ns: AtomicU64::new(USUAL_DELIVERY_NS) }
+    }
+
+    /// What the kernel takes to interrupt a thread, send it the signal and return.
+    pub fn delivery_ns(&self) -> u64 {
+        self.delivery_ns.load(Relaxed)
+    }
+
+    pub fn period_ns(&self) -> u64 {
+        let rate = match self.setting {
+            Samples::EachSecond(rate) => rate.into(),
+            _ => (BUDGET * 1e9 / self.delivery_ns() as f64).clamp(FEWEST, MOST),
+        };
+        (OFF_BEAT * 1e9 / rate) as u64
+    }
+
+    /// Gives the thread that calls it an event for a moment, and times the gaps that this tears in a
+    /// loop. Returns whether events are allowed.
+    pub fn measure(&self, own: libc::pid_t) -> bool {
+        const PERIOD_NS: u64 = 150_000;
+        const SHORTEST_GAP: Duration = Duration::from_micros(1);
+        let Some(event) = sources::open_event(own, PERIOD_NS) else { return false };
+        let (mut gaps, mut before) = ([Duration::ZERO; 9], Instant::now());
+        let readings = std::iter::repeat_with(Instant::now).take(500_000);
+        let found = readings
+            .map(|now| now - std::mem::replace(&mut before, now))
+            .filter(|&gap| gap > SHORTEST_GAP);
+        gaps.iter_mut().zip(found).for_each(|(slot, gap)| *slot = gap);
+        sources::close_event(event);
+        let median = gaps.select_nth_unstable(4).1;
+        self.delivery_ns.store(SHORTEST_GAP.max(*median).as_nanos() as u64, Relaxed);
+        true
+    }
+}

@@ -1,0 +1,176 @@
+//! The threads that are sampled, and how much of a thread's processor time each sample stands for.
+//!
+//! Each thread has a timer, and one that lasts gets a perf event too. An event's sample is worth one
+//! period. What those leave is time in the kernel, and goes to the timer's next sample from there;
+//! the timer rests until enough of that is owed. With no event, each of the timer's samples takes all the time since the last.
+
+use super::sources::{self, CpuClock};
+use libc::pid_t;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, AtomicUsize};
+
+const MAX_THREADS: usize = 4096;
+/// An event's first sample comes a whole period after its start, so it would miss the end of each
+/// short thread. The ticks come at any moment of a thread's life.
+const SHORT_LIFE_NS: u64 = 5_000_000;
+/// A thread that takes no sample for so many periods loses its event, whose signals may be piling up.
+const SILENT_PERIODS: u64 = 200;
+/// The time in the kernel that one sample stands for, at the least.
+const KERNEL_SAMPLE_NS: u64 = 6_000_000;
+const NONE: i32 = -1;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Source {
+    Event,
+    Timer,
+}
+
+pub struct Weight {
+    pub cpu_ns: u64,
+    pub is_in_kernel: bool,
+}
+
+/// All zeros is none.
+pub struct Threads {
+    /// No slot beyond these has ever been taken.
+    used: AtomicUsize,
+    /// 0 in a free slot. They stand apart, as each sample searches them.
+    tasks: [AtomicI32; MAX_THREADS],
+    slots: [Thread; MAX_THREADS],
+    /// What threads have run after their last sample. The next new thread's first sample takes it.
+    left_over_ns: AtomicU64,
+}
+
+/// The times are readings of the thread's clocks.
+#[repr(align(128))]
+pub struct Thread {
+    is_ready: AtomicBool,
+    is_new: AtomicBool,
+    timer: AtomicI32,
+    event: AtomicI32,
+    /// How far its time has been given to samples.
+    given_ns: AtomicU64,
+    latest_sample_ns: AtomicU64,
+    latest_event_ns: AtomicU64,
+    all_ticks_ns: AtomicU64,
+    user_ticks_ns: AtomicU64,
+    pub stack_bottom: AtomicU64,
+    pub cost_ns: AtomicU64,
+}
+
+impl Threads {
+    fn each(&self) -> impl Iterator<Item = (&AtomicI32, &Thread)> {
+        self.tasks.iter().zip(&self.slots).take(self.used.load(Acquire))
+    }
+
+    pub fn slots(&self) -> impl Iterator<Item = &Thread> {
+        self.each().map(|(_, thread)| thread)
+    }
+
+    pub fn find(&self, task: pid_t) -> Option<&Thread> {
+        self.each().find(|(own, _)| own.load(Acquire) == task).map(|(_, thread)| thread)
+    }
+
+    /// Starts its timer. If a thread and the sampler's both do that at once, the later slot is idle.
+    pub fn add(&self, task: pid_t, period_ns: u64) -> Option<()> {
+        let now = self.find(task).is_none().then(|| CpuClock::Precise.read(task))??;
+        let claim = |slot: &AtomicI32| {
+            slot.load(Relaxed) == 0 && slot.compare_exchange(0, task, AcqRel, Relaxed).is_ok()
+        };
+        let at = self.tasks.iter().position(claim)?;
+        let thread = &self.slots[at];
+        for reading in [&thread.given_ns, &thread.latest_sample_ns, &thread.latest_event_ns] {
+            reading.store(now, Relaxed);
+        }
+        thread.all_ticks_ns.store(0, Relaxed);
+        thread.user_ticks_ns.store(0, Relaxed);
+        thread.event.store(NONE, Relaxed);
+        thread.is_new.store(true, Relaxed);
+        self.used.fetch_max(at + 1, AcqRel);
+        thread.stack_bottom.store(0, Relaxed);
+        let timer = sources::make_timer(task).unwrap_or(NONE);
+        thread.timer.store(timer, Relaxed);
+        sources::set_timer(timer, 0, period_ns);
+        thread.is_ready.store(true, Release);
+        Some(())
+    }
+
+    /// For a thread that is about to end.
+    pub fn leave(&self, task: pid_t) {
+        if let Some((thread, now)) = self.find(task).zip(CpuClock::Precise.read(task)) {
+            let left = now.saturating_sub(thread.given_ns.swap(now, Relaxed));
+            self.left_over_ns.fetch_add(left.min(2 * SHORT_LIFE_NS), Relaxed);
+        }
+    }
+
+    /// For the sampler's thread: frees the slots of those that have ended, and opens and closes
+    /// events if `may_open` allows.
+    pub fn tend(&self, period_ns: u64, may_open: bool) {
+        for (task, thread) in self.each().filter(|(_, thread)| thread.is_ready.load(Acquire)) {
+            let (now, event) =
+                (CpuClock::Precise.read(task.load(Relaxed)), thread.event.load(Relaxed));
+            let wants_event = now.is_some_and(|now| {
+                let silence = now.saturating_sub(thread.latest_sample_ns.load(Relaxed));
+                may_open && now > SHORT_LIFE_NS && silence < SILENT_PERIODS * period_ns
+            });
+            if event == NONE && wants_event {
+                let event = sources::open_event(task.load(Relaxed), period_ns);
+                thread.event.store(event.unwrap_or(NONE), Relaxed);
+            } else if event != NONE && !wants_event {
+                sources::close_event(thread.event.swap(NONE, Relaxed));
+            }
+            if now.is_none() {
+                sources::delete_timer(thread.timer.load(Relaxed));
+                thread.is_ready.store(false, Relaxed);
+                task.store(0, Release);
+            }
+        }
+    }
+
+    /// In a forked child, which has none of the timers and events.
+    pub fn forget_all(&self) {
+        for (task, thread) in self.each() {
+            thread.is_ready.store(false, Relaxed);
+            task.store(0, Release);
+        }
+    }
+
+    pub fn forget_left_over(&self) {
+        self.left_over_ns.store(0, Relaxed);
+    }
+
+    /// For the thread's handler. `None` if the signal is worth no sample.
+    pub fn weigh(
+        &self,
+        task: pid_t,
+        thread: &Thread,
+        source: Source,
+        period_ns: u64,
+    ) -> Option<Weight> {
+        let advance =
+            |reading: &AtomicU64, now: u64| now.saturating_sub(reading.swap(now, Relaxed));
+        let now = CpuClock::Precise.read(task)?;
+        thread.latest_sample_ns.store(now, Relaxed);
+        let owed = now.saturating_sub(thread.given_ns.load(Relaxed));
+        let all = advance(&thread.all_ticks_ns, CpuClock::AllTicks.read(task)?);
+        let is_in_kernel =
+            2 * advance(&thread.user_ticks_ns, CpuClock::UserTicks.read(task)?) < all;
+        let mut weight = match source {
+            // It has waited behind another, and shows the same moment.
+            Source::Event if advance(&thread.latest_event_ns, now) < period_ns / 4 => return None,
+            Source::Event => {
+                let cpu_ns = owed.min(period_ns);
+                let rest_ns = (KERNEL_SAMPLE_NS + period_ns).saturating_sub(owed - cpu_ns);
+                sources::set_timer(thread.timer.load(Relaxed), rest_ns, period_ns);
+                Weight { cpu_ns, is_in_kernel: false }
+            }
+            Source::Timer if !is_in_kernel && thread.event.load(Relaxed) != NONE => return None,
+            Source::Timer => Weight { cpu_ns: owed, is_in_kernel },
+        };
+        thread.given_ns.fetch_add(weight.cpu_ns, Relaxed);
+        if thread.is_new.swap(false, Relaxed) {
+            weight.cpu_ns += self.left_over_ns.swap(0, Relaxed);
+        }
+        Some(weight).filter(|weight| weight.cpu_ns > 0)
+    }
+}

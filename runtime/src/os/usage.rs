@@ -46,7 +46,7 @@ fn processor_ns(whose: libc::c_int) -> u64 {
 }
 
 #[cfg(target_os = "linux")]
-fn ask(whose: libc::c_int) -> libc::rusage {
+pub fn ask(whose: libc::c_int) -> libc::rusage {
     // SAFETY: the struct is plain integers, and the call only fills it in.
     unsafe {
         let mut usage = std::mem::zeroed();

@@ -17,8 +17,27 @@ pub fn lines(shell: &Shell) -> Result<()> {
     let sampled = build(shell, "sampled", "sampled", "profile")?;
     shell.set_var("PROFILED_REPORT", "auto");
     heading();
-    cost(shell, "the AMR example", &amr, 5)?;
-    cost(shell, "aeon-tk", &wave, 11)?;
+    let (with_samples, target) = ("processor time with samples and their naming", Some(1.02));
+    let auto = |program| cmd!(shell, "{program}").env("PROFILED_SAMPLES", "auto");
+    row(
+        &format!("the AMR example: {with_samples}"),
+        cost(shell, &amr, 7, || auto(&amr))?,
+        "×",
+        target,
+    );
+    row(&format!("aeon-tk: {with_samples}"), cost(shell, &wave, 11, || auto(&wave))?, "×", target);
+    for options in [&[][..], &["--call-graph", "dwarf,64000"]] {
+        let perf = || {
+            cmd!(shell, "perf record -F 997 {options...} -o stacks.data {wave}")
+                .env("PROFILED_SAMPLES", "off")
+        };
+        row(
+            &format!("… under `perf record` {}", options.join(" ")),
+            cost(shell, &wave, 3, perf)?,
+            "×",
+            None,
+        );
+    }
     known_shares(shell, &sampled)?;
     beside_perf(shell, &wave)
 }
@@ -42,26 +61,16 @@ fn processor_s(command: Cmd) -> Result<f64> {
     Ok(of_children() - before)
 }
 
-fn cost(shell: &Shell, what: &str, program: &Path, rounds: usize) -> Result<()> {
-    let run = |samples| cmd!(shell, "{program}").env("PROFILED_SAMPLES", samples);
-    let perf = |options: &[&str]| {
-        cmd!(shell, "perf record -F 997 {options...} -o cost.data {program}")
-            .env("PROFILED_SAMPLES", "off")
-    };
-    let mut ratios = [const { Vec::new() }; 3];
-    for _ in 0..rounds {
-        let off = processor_s(run("off"))?;
-        for (ratios, command) in
-            ratios.iter_mut().zip([run("auto"), perf(&[]), perf(&["--call-graph", "dwarf,64000"])])
-        {
-            ratios.push(processor_s(command)? / off);
-        }
-    }
-    let [ours, flat, with_stacks] = ratios.map(median);
-    row(&format!("{what}: processor time with samples and their naming"), ours, "×", Some(1.02));
-    row("… under `perf record`", flat, "×", None);
-    row("… under `perf record --call-graph dwarf,64000`", with_stacks, "×", None);
-    Ok(shell.remove_path("cost.data")?)
+/// Against the same program with samples off.
+fn cost<'a>(
+    shell: &Shell,
+    program: &Path,
+    rounds: usize,
+    sampled: impl Fn() -> Cmd<'a>,
+) -> Result<f64> {
+    let off = || cmd!(shell, "{program}").env("PROFILED_SAMPLES", "off");
+    let ratios = (0..rounds).map(|_| Ok(processor_s(sampled())? / processor_s(off())?));
+    Ok(median(ratios.collect::<Result<_>>()?))
 }
 
 fn records(shell: &Shell, file: &str) -> Result<Vec<Record>> {
@@ -204,10 +213,7 @@ fn beside_perf(shell: &Shell, wave: &Path) -> Result<()> {
         "×",
         Some(0.1),
     );
-    seconds(
-        cmd!(shell, "perf record -F 997 --call-graph dwarf,64000 -o stacks.data {wave}")
-            .env("PROFILED_SAMPLES", "off"),
-    )?;
+    // `perf`'s file with stacks is left from the runs for the cost.
     let size = |file| {
         Ok::<_, std::io::Error>(shell.current_dir().join(file).metadata()?.len() as f64 / 1e6)
     };

@@ -39,6 +39,14 @@ impl Rate {
         (OFF_BEAT * 1e9 / rate) as u64
     }
 
+    /// An event's timer is stopped and started each time that its thread sleeps or is put off, at
+    /// about a third of the cost of a sample. Is that too much, at so many switches a second?
+    pub fn is_event_too_dear(&self, switches: f64) -> bool {
+        /// A loop that is paced by the clock has fewer, and needs the event most.
+        const ALWAYS_AFFORDED: f64 = 1_200.0;
+        switches > ALWAYS_AFFORDED && switches * self.delivery_ns() as f64 / 3.0 > BUDGET * 1e9
+    }
+
     /// Gives the thread that calls it an event for a moment, and times the gaps that this tears in a
     /// loop. Returns whether events are allowed.
     pub fn measure(&self, own: libc::pid_t) -> bool {

@@ -251,7 +251,7 @@ impl Sampler {
         let (began, memory) = (Instant::now(), Memory::of_this_thread());
         let Started { tables, lasting, rate, locate } = self.started.get()?;
         let thread = tables.threads.find(memory.task)?;
-        let weight = tables.threads.weigh(memory.task, thread, source, rate.period_ns());
+        let weight = tables.threads.weigh(memory.task, thread, source, rate);
         if self.cpu_ns.is_paused() {
             return None;
         }

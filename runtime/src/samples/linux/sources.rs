@@ -29,6 +29,16 @@ pub fn process_ns() -> u64 {
     read(libc::CLOCK_PROCESS_CPUTIME_ID).unwrap_or(0)
 }
 
+pub fn elapsed_ns() -> u64 {
+    read(libc::CLOCK_MONOTONIC).unwrap_or(0)
+}
+
+/// How often this thread has slept, or has had the processor taken from it.
+pub fn switches() -> u64 {
+    let usage = crate::os::usage::ask(libc::RUSAGE_THREAD);
+    (usage.ru_nvcsw + usage.ru_nivcsw) as u64
+}
+
 fn read(clock: libc::clockid_t) -> Option<u64> {
     let mut time = libc::timespec::default();
     // SAFETY: it only fills in `time`.

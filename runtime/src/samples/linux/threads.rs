@@ -3,7 +3,9 @@
 //! Each thread has a timer, and one that lasts gets a perf event too. An event's sample is worth one
 //! period. What those leave is time in the kernel, and goes to the timer's next sample from there;
 //! the timer rests until enough of that is owed. With no event, each of the timer's samples takes all the time since the last.
+//! A thread that sleeps and wakes so often that an event would slow it does without.
 
+use super::rate::Rate;
 use super::sources::{self, CpuClock};
 use libc::pid_t;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -17,6 +19,8 @@ const SHORT_LIFE_NS: u64 = 5_000_000;
 const SILENT_PERIODS: u64 = 200;
 /// The time in the kernel that one sample stands for, at the least.
 const KERNEL_SAMPLE_NS: u64 = 6_000_000;
+/// How often a thread's switches are counted.
+const WINDOW_NS: u64 = 50_000_000;
 const NONE: i32 = -1;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -54,8 +58,37 @@ pub struct Thread {
     latest_event_ns: AtomicU64,
     all_ticks_ns: AtomicU64,
     user_ticks_ns: AtomicU64,
+    /// When its switches were last counted, and how many there had been.
+    counted_at_ns: AtomicU64,
+    switches: AtomicU64,
+    /// A running average, for one second.
+    switch_rate: AtomicU64,
+    does_without_event: AtomicBool,
     pub stack_bottom: AtomicU64,
     pub cost_ns: AtomicU64,
+}
+
+impl Thread {
+    /// For its handler. `ran_ns` is the thread's processor time.
+    fn count_switches(&self, rate: &Rate, ran_ns: u64) {
+        let (now, before) = (sources::elapsed_ns(), self.counted_at_ns.load(Relaxed));
+        if now.saturating_sub(before) < WINDOW_NS {
+            return;
+        }
+        self.counted_at_ns.store(now, Relaxed);
+        let lately =
+            advance(&self.switches, sources::switches()) as f64 * 1e9 / (now - before) as f64;
+        let switches = lately.midpoint(self.switch_rate.load(Relaxed) as f64);
+        self.switch_rate.store(switches as u64, Relaxed);
+        // Ticks that miss the thread's time, or find too much of it, are in step with the thread.
+        let are_ticks_fair = self.all_ticks_ns.load(Relaxed).abs_diff(ran_ns) < ran_ns / 5;
+        self.does_without_event.store(are_ticks_fair && rate.is_event_too_dear(switches), Relaxed);
+    }
+}
+
+/// Returns by how much.
+fn advance(reading: &AtomicU64, now: u64) -> u64 {
+    now.saturating_sub(reading.swap(now, Relaxed))
 }
 
 impl Threads {
@@ -82,12 +115,19 @@ impl Threads {
         for reading in [&thread.given_ns, &thread.latest_sample_ns, &thread.latest_event_ns] {
             reading.store(now, Relaxed);
         }
-        thread.all_ticks_ns.store(0, Relaxed);
-        thread.user_ticks_ns.store(0, Relaxed);
+        for count in [
+            &thread.all_ticks_ns,
+            &thread.user_ticks_ns,
+            &thread.counted_at_ns,
+            &thread.switch_rate,
+            &thread.stack_bottom,
+        ] {
+            count.store(0, Relaxed);
+        }
+        thread.does_without_event.store(false, Relaxed);
         thread.event.store(NONE, Relaxed);
         thread.is_new.store(true, Relaxed);
         self.used.fetch_max(at + 1, AcqRel);
-        thread.stack_bottom.store(0, Relaxed);
         let timer = sources::make_timer(task).unwrap_or(NONE);
         thread.timer.store(timer, Relaxed);
         sources::set_timer(timer, 0, period_ns);
@@ -111,13 +151,17 @@ impl Threads {
                 (CpuClock::Precise.read(task.load(Relaxed)), thread.event.load(Relaxed));
             let wants_event = now.is_some_and(|now| {
                 let silence = now.saturating_sub(thread.latest_sample_ns.load(Relaxed));
-                may_open && now > SHORT_LIFE_NS && silence < SILENT_PERIODS * period_ns
+                may_open
+                    && !thread.does_without_event.load(Relaxed)
+                    && now > SHORT_LIFE_NS
+                    && silence < SILENT_PERIODS * period_ns
             });
             if event == NONE && wants_event {
                 let event = sources::open_event(task.load(Relaxed), period_ns);
                 thread.event.store(event.unwrap_or(NONE), Relaxed);
             } else if event != NONE && !wants_event {
                 sources::close_event(thread.event.swap(NONE, Relaxed));
+                sources::set_timer(thread.timer.load(Relaxed), 0, period_ns);
             }
             if now.is_none() {
                 sources::delete_timer(thread.timer.load(Relaxed));
@@ -145,16 +189,16 @@ impl Threads {
         task: pid_t,
         thread: &Thread,
         source: Source,
-        period_ns: u64,
+        rate: &Rate,
     ) -> Option<Weight> {
-        let advance =
-            |reading: &AtomicU64, now: u64| now.saturating_sub(reading.swap(now, Relaxed));
+        let period_ns = rate.period_ns();
         let now = CpuClock::Precise.read(task)?;
         thread.latest_sample_ns.store(now, Relaxed);
         let owed = now.saturating_sub(thread.given_ns.load(Relaxed));
         let all = advance(&thread.all_ticks_ns, CpuClock::AllTicks.read(task)?);
         let is_in_kernel =
             2 * advance(&thread.user_ticks_ns, CpuClock::UserTicks.read(task)?) < all;
+        thread.count_switches(rate, now);
         let mut weight = match source {
             // It has waited behind another, and shows the same moment.
             Source::Event if advance(&thread.latest_event_ns, now) < period_ns / 4 => return None,

@@ -1,5 +1,6 @@
 //! Tells the user's own code from the standard library's, a dependency's and the profiler's.
 
+use super::binary::Binary;
 use crate::site;
 use std::collections::HashSet;
 
@@ -8,6 +9,22 @@ const PACKAGES: [&str; 3] = ["/registry/src/", "/git/checkouts/", "/vendor/"];
 const TOOLS: [&str; 4] = ["/rustc/", "/rust/deps/", "/usr/include/", "/usr/lib/"];
 const INSIDE_TOOLS: [&str; 3] = ["/rustlib/src/", "/include/c++/", "/lib/gcc/"];
 const PROFILER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/");
+
+/// The libraries whose threads work for whoever called them.
+const POOLS: [&str; 4] = ["libgomp", "libomp.", "libiomp", "libopenblas"];
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Owner {
+    User,
+    Profiler,
+    Rayon,
+    /// OpenMP, or another library with threads of its own.
+    Pool,
+    /// The standard library, or one of the system's.
+    System,
+    #[default]
+    Other,
+}
 
 pub struct Ownership {
     /// Those that have annotations.
@@ -31,21 +48,28 @@ impl Ownership {
         }
     }
 
-    pub fn is_the_profilers(file: &str) -> bool {
-        file.starts_with(PROFILER)
-    }
-
-    /// A package with annotations is the user's, wherever it lies.
-    pub fn has_file(&self, file: &str) -> bool {
+    /// `file` is empty without line tables, and `krate` for code that is not Rust's.
+    pub fn owner(&self, binary: &Binary, krate: &str, file: &str) -> Owner {
         let is_a_tools = TOOLS.iter().any(|folder| file.starts_with(folder))
             || INSIDE_TOOLS.iter().any(|folder| file.contains(folder));
+        // A package with annotations is the user's, wherever it lies.
         let is_annotated = |package: &str| self.files.iter().any(|own| own.starts_with(package));
-        !is_a_tools && !Self::is_the_profilers(file) && package(file).is_none_or(is_annotated)
-    }
-
-    /// For code with no line tables.
-    pub fn has_crate(&self, name: &str) -> bool {
-        self.crates.contains(name)
+        let is_package = |name: &str| match package(file) {
+            Some(folder) => folder.rsplit('/').next().is_some_and(|last| last.starts_with(name)),
+            None => file.is_empty() && krate.starts_with(name),
+        };
+        match krate {
+            _ if file.starts_with(PROFILER) || (file.is_empty() && krate == "profiled") => {
+                Owner::Profiler
+            }
+            _ if POOLS.iter().any(|name| binary.name.starts_with(name)) => Owner::Pool,
+            _ if is_package("rayon") || is_package("crossbeam") => Owner::Rayon,
+            _ if is_a_tools || binary.is_of_the_system => Owner::System,
+            "std" | "core" | "alloc" if file.is_empty() => Owner::System,
+            _ if file.is_empty() && self.crates.contains(krate) => Owner::User,
+            _ if !file.is_empty() && package(file).is_none_or(is_annotated) => Owner::User,
+            _ => Owner::Other,
+        }
     }
 
     /// The folder that the program was built in, if this file shows it.

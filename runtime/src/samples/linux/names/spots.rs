@@ -1,10 +1,13 @@
 //! Reduces a stack of named frames to what a profile keeps: the user's functions from the region down,
 //! the line in the last of them, and what that line had called.
 
+use super::ownership::Owner;
 use crate::profile::{Function, FunctionId, Lines, RowId, Spot};
 use crate::samples::taken::Stack;
 use crate::site::Site;
 use rustc_hash::FxHashMap;
+
+const IDLE: &str = "(rayon, between jobs)";
 
 #[derive(Default)]
 pub struct Frame {
@@ -14,13 +17,15 @@ pub struct Frame {
     pub is_named: bool,
     pub file: String,
     pub line: u32,
-    pub is_own: bool,
+    pub owner: Owner,
     pub is_inlined: bool,
-    pub is_of_rayon: bool,
-    pub is_of_a_pool: bool,
 }
 
 impl Frame {
+    pub fn is_own(&self) -> bool {
+        self.owner == Owner::User
+    }
+
     pub fn unknown(name: &str) -> Frame {
         Frame { name: name.to_owned(), ..Frame::default() }
     }
@@ -76,13 +81,17 @@ impl<'a> Speller<'a> {
         row: Option<(RowId, &'static Site)>,
         frames: &[&'a Frame],
     ) {
-        let mut own: Vec<&Frame> = frames.iter().copied().filter(|frame| frame.is_own).collect();
+        let mut own: Vec<&Frame> = frames.iter().copied().filter(|frame| frame.is_own()).collect();
+        let is_busy =
+            |frame: &&Frame| matches!(frame.owner, Owner::User | Owner::Pool | Owner::Other);
+        let is_idle =
+            !frames.iter().any(is_busy) && frames.iter().any(|frame| frame.owner == Owner::Rayon);
         // An idle worker of rayon's works for no one, and nor does a thread of the program's own.
         let works_for_it = |(_, site): &(RowId, &Site)| {
             site.source.is_extern
-                || frames
-                    .iter()
-                    .any(|frame| frame.is_of_a_pool || (frame.is_of_rayon && !own.is_empty()))
+                || frames.iter().any(|frame| {
+                    frame.owner == Owner::Pool || (frame.owner == Owner::Rayon && !is_idle)
+                })
         };
         let row = row.filter(|row| !stack.place.is_guess || works_for_it(row));
         // Code that the compiler has merged from several lines has none, but its caller's holds.
@@ -91,10 +100,11 @@ impl<'a> Speller<'a> {
 
         let mut functions: Vec<(&str, &str)> =
             (0..own.len()).map(|at| (name_of(&own[at..]), own[at].file.as_str())).collect();
-        let foreign = &frames[..frames.iter().take_while(|frame| !frame.is_own).count()];
+        let foreign = &frames[..frames.iter().take_while(|frame| !frame.is_own()).count()];
         let running = running(foreign);
         let (function, leaf) = match functions.first() {
             Some(&function) => (function, running),
+            None if is_idle => ((IDLE, ""), running),
             None => ((running.unwrap_or("(too many stacks)"), ""), None),
         };
         let leaf = if stack.is_in_kernel && foreign.iter().all(|frame| frame.is_inlined) {
@@ -138,7 +148,8 @@ fn name_of<'a>(outwards: &[&'a Frame]) -> &'a str {
 /// The function that was running, among frames that are not the user's. Inlined code is best known
 /// by the function that the user has called, and a library's inner parts by the nearest with a name.
 fn running<'a>(foreign: &[&'a Frame]) -> Option<&'a str> {
-    let has_name = |frame: &&&Frame| frame.is_named && !frame.name.is_empty();
+    let has_name =
+        |frame: &&&Frame| frame.is_named && !["", "syscall"].contains(&frame.name.as_str());
     let real = || foreign.iter().filter(|frame| !frame.is_inlined);
     let library = real().next().filter(|first| !first.is_named);
     let found = real().find(has_name).or(library).or_else(|| foreign.iter().rfind(has_name));

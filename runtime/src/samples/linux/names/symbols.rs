@@ -2,7 +2,8 @@
 //! however often the profile is saved.
 
 use super::binary::{Binary, Found, mapped_files};
-use super::ownership::Ownership;
+use super::functions::Name;
+use super::ownership::{Owner, Ownership};
 use super::spots::{Frame, Speller};
 use crate::profile::{Function, Lines, digest_of_source};
 use crate::samples::sampler::Sampler;
@@ -11,8 +12,6 @@ use crate::samples::taken::{Placed, Taken};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
-/// The libraries whose threads work for whoever called them.
-const POOLS: [&str; 4] = ["libgomp", "libomp.", "libiomp", "libopenblas"];
 /// A note on a library is worth its line from this part of the time.
 const NOTABLE: f64 = 0.05;
 
@@ -71,34 +70,20 @@ impl Symbols {
         found: Vec<Found>,
         ownership: &Ownership,
     ) -> Vec<Frame> {
-        let (last, is_pool) =
-            (found.len() - 1, POOLS.iter().any(|name| binary.name.starts_with(name)));
+        let last = found.len() - 1;
         let frame = |(at, Found { name, place }): (usize, Found)| {
-            let krate = name.as_ref().map_or("", |name| name.krate());
             let (file, line) = place.unwrap_or_default();
-            let is_own = if file.is_empty() {
-                ownership.has_crate(krate)
-            } else {
-                ownership.has_file(&file)
-            };
-            if is_own && !file.is_empty() && !self.digests.contains_key(&file) {
+            let owner = ownership.owner(binary, name.as_ref().map_or("", Name::krate), &file);
+            if owner == Owner::User && !file.is_empty() && !self.digests.contains_key(&file) {
                 self.meet_source(&file, binary, ownership);
             }
-            let is_ours = krate == "profiled" || Ownership::is_the_profilers(&file);
-            Frame {
-                is_of_rayon: krate.starts_with("rayon") || file.contains("/rayon"),
-                is_named: name.is_some(),
-                name: match name {
-                    _ if is_ours => "(profiler)".into(),
-                    Some(name) => name.shown,
-                    None => format!("({})", binary.name),
-                },
-                is_inlined: at < last,
-                is_of_a_pool: is_pool,
-                is_own,
-                file,
-                line,
-            }
+            let is_named = name.is_some();
+            let name = match name {
+                _ if owner == Owner::Profiler => "(profiler)".into(),
+                Some(name) => name.shown,
+                None => format!("({})", binary.name),
+            };
+            Frame { name, is_named, file, line, owner, is_inlined: at < last }
         };
         found.into_iter().enumerate().map(frame).collect()
     }
@@ -120,13 +105,13 @@ impl Symbols {
                 .filter(|(address, _)| unpack(**address).0 == id)
                 .flat_map(|(_, frames)| frames)
         };
-        let (name, is_rust) = (&binary.name, frames().any(|frame| frame.is_own));
+        let (name, is_rust) = (&binary.name, frames().any(|frame| frame.is_own()));
         let named = frames().filter(|frame| frame.is_named).count();
         Some(match () {
             _ if !binary.is_readable() => format!(
                 "{name} was replaced or removed during the run, so its functions have no names"
             ),
-            _ if frames().any(|frame| frame.is_own && frame.line > 0) => return None,
+            _ if frames().any(|frame| frame.is_own() && frame.line > 0) => return None,
             _ if is_rust => format!(
                 "{name} has no line tables: for lines and inlined functions, put debug = \"limited\" under [profile.release]"
             ),

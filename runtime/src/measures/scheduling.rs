@@ -19,7 +19,7 @@ impl Scheduling {
     pub fn begin_thread(&self) {
         self.task.set(usage::own_task());
         // The main thread's figures go back to the shell or the cargo that became this program.
-        if self.task.get() == std::process::id().into() {
+        if self.task.get() == u64::from(std::process::id()) {
             usage::ran_and_waited_ns(self.task.get())
                 .inspect(|times| self.add(times.map(u64::wrapping_neg)));
         }

@@ -1,6 +1,6 @@
 //! All that the process remembers of MPI.
 
-use super::job::Job;
+use super::job::{Job, has_started};
 use super::peers::{PeerLists, Peers};
 use super::pending::{ByHandle, Pending};
 use std::sync::OnceLock;
@@ -27,6 +27,19 @@ impl Library {
             matched: ByHandle::new(),
             windows: ByHandle::new(),
             has_ended: AtomicBool::new(false),
+        }
+    }
+
+    /// Why some of the program's calls may be missing.
+    pub fn hidden_calls(&self) -> Option<&'static str> {
+        let job = self.job.get();
+        if job.map_or_else(has_started, |job| !job.was_seen_starting) {
+            Some(
+                "MPI was started by code whose calls are not seen, such as Fortran's, and its waits count as computing",
+            )
+        } else {
+            job.filter(|job| job.has_fortran_bindings)
+                .map(|_| "MPI calls from Fortran are not seen, and their waits count as computing")
         }
     }
 }

@@ -10,7 +10,7 @@ mod peers;
 mod pending;
 
 pub use communicator::{Communicator, Part, SUCCESS, is_nobody};
-pub use job::{Job, call_at_finalize, has_started, is_running, is_running_on_this_thread};
+pub use job::{Job, call_at_finalize, is_running, is_running_on_this_thread};
 pub use library::Library;
 pub use meeting::Meeting;
 pub use messages::{

@@ -64,9 +64,12 @@ fn words<'a>(thread: pid_t, file: &str, buffer: &'a mut [u8; 48]) -> impl Iterat
 
 /// For how long a thread has run, and for how long it has been ready to and had no processor.
 pub fn ran_and_waited_ns(thread: pid_t) -> Option<[u64; 2]> {
+    /// Even an idle processor takes up to this long to start a thread, which is no shortage.
+    const WAKING_NS: u64 = 100_000;
     let buffer = &mut [0; _];
-    let mut numbers = words(thread, "schedstat", buffer).map(str::parse);
-    Some([numbers.next()?.ok()?, numbers.next()?.ok()?])
+    let mut numbers = words(thread, "schedstat", buffer).map(str::parse::<u64>);
+    let [ran, waited, turns] = [(); 3].map(|()| numbers.next()?.ok());
+    Some([ran?, waited?.saturating_sub(turns?.saturating_mul(WAKING_NS))])
 }
 
 /// As much of a file as fits.

@@ -1,7 +1,6 @@
 //! A thread may have held the program's allocator when another forked, and the child then never gets
 //! it. Starting the profiler allocates, so a child first has a spare thread try.
 
-use super::state::PROCESS;
 use crate::os::thread;
 use std::hint::black_box;
 use std::sync::atomic::AtomicU8;
@@ -27,8 +26,8 @@ impl AllocatorProbe {
         self.0.store(UNTRIED, SeqCst);
     }
 
-    /// Only the first caller waits.
-    pub fn is_free(&self) -> bool {
+    /// Only the first caller waits. `try_it` calls [`AllocatorProbe::try_it`] on this probe.
+    pub fn is_free(&self, try_it: fn()) -> bool {
         if self.0.compare_exchange(UNTRIED, STARTING, SeqCst, SeqCst).is_ok() {
             if thread::spawn(try_it).is_err() {
                 self.0.store(FREE, SeqCst);
@@ -45,10 +44,10 @@ impl AllocatorProbe {
             std::thread::sleep(Duration::from_micros(20));
         }
     }
-}
 
-fn try_it() {
-    PROCESS.allocator.0.store(TRYING, SeqCst);
-    drop(black_box(Vec::<u8>::with_capacity(64)));
-    PROCESS.allocator.0.store(FREE, SeqCst);
+    pub fn try_it(&self) {
+        self.0.store(TRYING, SeqCst);
+        drop(black_box(Vec::<u8>::with_capacity(64)));
+        self.0.store(FREE, SeqCst);
+    }
 }

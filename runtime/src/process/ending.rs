@@ -8,6 +8,7 @@ use crate::profile::Profile;
 use crate::readout::{Draft, History, Panics, Scene};
 use crate::region::unrecorded;
 use crate::samples::Symbols;
+use std::mem::ManuallyDrop;
 use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -80,8 +81,8 @@ pub(super) fn with_lines(writer: &mut Writer, draft: Draft) -> Profile {
         match has_room.then(|| PROCESS.rescue.attempt(name)).flatten() {
             Some(lines) => lines.add_to(&mut profile),
             None => {
-                // They may be half changed.
-                std::mem::forget(std::mem::replace(&mut writer.symbols, Symbols::new()));
+                // They may be half changed, and so cannot be freed.
+                _ = ManuallyDrop::new(std::mem::replace(&mut writer.symbols, Symbols::new()));
                 profile
                     .run
                     .warnings
@@ -157,7 +158,7 @@ fn describe(history: &History, occasion: Occasion) -> Draft {
     }
     #[cfg(feature = "mpi")]
     {
-        run.incomparable = super::job::hidden_calls().map(str::to_owned);
+        run.incomparable = PROCESS.mpi.hidden_calls().map(str::to_owned);
     }
     run.date = humantime::format_rfc3339_seconds(date).to_string();
     (run.debug, run.job_size) = (cfg!(debug_assertions), rank.size.max(1));

@@ -55,19 +55,6 @@ pub unsafe fn join_if_started_unseen() {
     }
 }
 
-/// Why some of the program's calls may be missing.
-pub(super) fn hidden_calls() -> Option<&'static str> {
-    let job = PROCESS.mpi.job.get();
-    if job.map_or_else(mpi::has_started, |job| !job.was_seen_starting) {
-        Some(
-            "MPI was started by code whose calls are not seen, such as Fortran's, and its waits count as computing",
-        )
-    } else {
-        job.filter(|job| job.has_fortran_bindings)
-            .map(|_| "MPI calls from Fortran are not seen, and their waits count as computing")
-    }
-}
-
 /// `call` keeps the row of `MPI_Finalize` open, and `forward` makes the call.
 ///
 /// # Safety

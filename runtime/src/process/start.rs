@@ -57,7 +57,9 @@ pub fn start(busy: &mut Busy) -> bool {
     if !PROCESS.has_started.load(Acquire) {
         // A program that has asked for no thread of ours gets none.
         #[cfg(unix)]
-        if PROCESS.settings().is_some_and(helper::is_wanted) && !PROCESS.allocator.is_free() {
+        if PROCESS.settings().is_some_and(helper::is_wanted)
+            && !PROCESS.allocator.is_free(|| PROCESS.allocator.try_it())
+        {
             return false;
         }
         start_slowly(busy, false);

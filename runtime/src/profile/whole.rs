@@ -75,6 +75,10 @@ impl Profile {
         all
     }
 
+    pub fn rank(&self, index: u32) -> Option<&Rank> {
+        self.ranks.binary_search_by_key(&index, |rank| rank.rank).ok().map(|at| &self.ranks[at])
+    }
+
     pub fn rank_count(&self) -> f64 {
         self.ranks.len().max(1) as f64
     }

@@ -3,16 +3,16 @@
 //! The [`Sampler`] keeps them as stacks of addresses, and [`Symbols`] names those for a profile.
 
 #[cfg_attr(
-    all(
+    not(all(
         feature = "lines",
         target_os = "linux",
         target_env = "gnu",
         any(target_arch = "x86_64", target_arch = "aarch64")
-    ),
-    path = "linux/mod.rs"
+    )),
+    path = "absent.rs"
 )]
-mod sampler;
+mod linux;
 mod taken;
 
-pub use sampler::{Sampler, Symbols};
+pub use linux::{Sampler, Symbols};
 pub use taken::{Place, Placed, Taken};

@@ -29,7 +29,8 @@ impl Source {
         match path.first()?.as_str() {
             "crate" => Some(path[1..].to_vec()),
             "self" if path.len() > 1 => Some([&self.here, &path[1..]].concat()),
-            "super" => {
+            // Alone, it is that of `pub(super)`, which uses nothing.
+            "super" if path.len() > 1 => {
                 Some([&self.here[..self.here.len().checked_sub(ups)?], &path[ups..]].concat())
             }
             first if path.len() > 1 && self.submodules.iter().any(|name| name == first) => {

@@ -28,10 +28,8 @@ fn read_whole(path: &Path, joined: &mut Vec<PathBuf>) -> Result<Profile, String>
 /// It begins just where its rank ends in the job. An earlier job may have left others.
 fn is_sequel(job: &Profile, sequel: &Profile) -> bool {
     let [later] = &sequel.ranks[..] else { return false };
-    let found = job.ranks.binary_search_by_key(&later.rank, |rank| rank.rank);
-    found.is_ok_and(|at| {
-        job.ranks[at].started_ns.checked_add(job.ranks[at].wall_ns) == Some(later.started_ns)
-    })
+    job.rank(later.rank)
+        .is_some_and(|rank| rank.started_ns.checked_add(rank.wall_ns) == Some(later.started_ns))
 }
 
 /// `run.json`, or if the job's ranks have not merged, `run.rank0.json` and the others beside it.
@@ -104,7 +102,7 @@ fn merge(profiles: Vec<Profile>) -> Profile {
     let mut jobs: Vec<Profile> = Vec::new();
     for profile in profiles {
         let is_part_of = |job: &Profile| {
-            let is_known = |rank| job.ranks.binary_search_by_key(&rank, |known| known.rank).is_ok();
+            let is_known = |rank| job.rank(rank).is_some();
             job.run.job_size == profile.run.job_size
                 && !profile.ranks.iter().any(|rank| is_known(rank.rank))
         };

@@ -1,8 +1,7 @@
 //! Reading and writing files. A read may meet the end of its file, so its size is in its status.
 
-use super::function::Function;
+use super::function::{Function, remember};
 use super::point_to_point::with_status;
-use super::requests::remember;
 use crate::mpi::{Counts, Pending, bytes_in};
 use mpi_sys::{MPI_Request, MPI_Status};
 use std::ffi::c_int;

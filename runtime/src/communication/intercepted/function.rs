@@ -1,6 +1,5 @@
 //! An intercepted function, and the booking of what a call of it has moved.
 
-use super::requests::remember;
 use crate::measures::{MessageBytes, Way};
 use crate::mpi::{Communicator, Peers, Pending, SUCCESS};
 use crate::process::{self, PROCESS};
@@ -71,6 +70,11 @@ impl Function {
         }
         code
     }
+}
+
+#[inline]
+pub fn remember(request: MPI_Request, pending: Pending) {
+    PROCESS.mpi.requests.put(request.0 as usize, pending);
 }
 
 /// For a function that moves nothing.

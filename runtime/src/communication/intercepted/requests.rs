@@ -1,18 +1,13 @@
 //! Calls whose message outlives them. A receive's real size is known only when it completes, and
 //! counts for the call that posted it. A persistent send counts each time it is started.
 
-use super::function::{Function, peers_of, timed};
+use super::function::{Function, peers_of, remember, timed};
 use super::point_to_point::with_status;
 use crate::mpi::{Counts, Outgoing, Peers, Pending, incoming, is_nobody};
 use crate::process::PROCESS;
 use crate::profile::Message;
 use mpi_sys::{MPI_Comm, MPI_Message, MPI_Request, MPI_Status, RSMPI_MESSAGE_NO_PROC};
 use std::ffi::c_int;
-
-#[inline]
-pub fn remember(request: MPI_Request, pending: Pending) {
-    PROCESS.mpi.requests.put(request.0 as usize, pending);
-}
 
 pub unsafe fn post_receive(
     function: Function,

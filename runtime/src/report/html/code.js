@@ -25,7 +25,7 @@ function showSource(holder, { name, file, figures, source }) {
     row.classList.toggle("after-gap", at > 0 && line.number > source[at - 1].number + 1);
     return row;
   });
-  const title = html("h3", {}, [name, html("small", {}, [[file, figures.cpu, figures.share].filter(Boolean).join(" · ")])]);
+  const title = html("h3", {}, [name, html("small", {}, [[file, `${figures.cpu} in all regions`, figures.share].filter(Boolean).join(" · ")])]);
   const table = html("table", { "aria-label": `Source of ${name}` }, [sortableHead(columns, -1, () => {}), html("tbody", {}, rows)]);
   const scroller = html("div", { tabindex: 0 }, [rows.length ? table : "Only the hottest functions come with their lines."]);
   holder.replaceChildren(title, scroller);
@@ -42,9 +42,9 @@ function codeSection({ functions, notes }) {
     { title: "cpu", text: (item) => item.figures.cpu, key: (item) => item.figures.ns },
     { title: "share", kind: "share", text: (item) => item.figures.share },
     { title: "error", text: (item) => item.figures.error },
-    { title: "regions", kind: "text", text: (item) => item.regions },
+    { title: "regions", kind: "text place", text: (item) => item.regions },
     { title: "file", kind: "text place", text: (item) => item.file },
   ];
-  showSource(holder, functions[0]);
+  showSource(holder, functions.find((item) => item.file) ?? functions[0]);
   return [...notes.map((note) => html("p", { class: "warning" }, [note])), ...sortableTable(columns, [...functions], 1), holder];
 }

@@ -76,8 +76,7 @@ pub fn summary(profile: &Profile, lines: &[Line]) -> (Vec<String>, Vec<String>) 
     let mut warnings: Vec<String> =
         endings.into_iter().map(|(ending, ranks)| who(&ranks) + ending).collect();
     if (2..run.job_size as usize).contains(&profile.ranks.len()) {
-        let is_missing =
-            |rank: &u32| profile.ranks.binary_search_by_key(rank, |known| known.rank).is_err();
+        let is_missing = |rank: &u32| profile.rank(*rank).is_none();
         let missing: Vec<u32> = (0..run.job_size).filter(is_missing).take(9).collect();
         warnings.push(match run.job_size as usize - profile.ranks.len() {
             many @ 9.. => format!("there is no profile of {many} ranks from {}", missing[0]),

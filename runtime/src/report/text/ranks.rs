@@ -131,10 +131,7 @@ fn write_spread(page: &mut Page) {
         Left(""),
     ];
     let mut table = Table::new(&columns);
-    let at = |rank: u32| {
-        let found = profile.ranks.binary_search_by_key(&rank, |rank| rank.rank);
-        format!("@{rank} {}", found.map_or("", |at| &profile.ranks[at].host))
-    };
+    let at = |rank: u32| format!("@{rank} {}", profile.rank(rank).map_or("", |rank| &rank.host));
     for &id in uneven.iter().take(page.limit()) {
         let wall = rows[id].stats.wall;
         let [min, mean, max] =

@@ -1,9 +1,9 @@
 //! What the file of a program or a library says of its addresses.
 
 use super::functions::Name;
-use crate::samples::sampler::frame_rules::function_around;
-use crate::samples::sampler::memory::Memory;
-use crate::samples::sampler::modules::{FIRST_BYTES, File, Module, fingerprint};
+use crate::samples::linux::frame_rules::function_around;
+use crate::samples::linux::memory::Memory;
+use crate::samples::linux::modules::{FIRST_BYTES, File, Module, fingerprint};
 use addr2line::Loader;
 use object::{Object, ObjectSymbol, ObjectSymbolTable, ReadCache, RelocationTarget};
 use std::collections::HashMap;

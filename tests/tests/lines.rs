@@ -26,7 +26,7 @@ fn is_about(found: f64, expected: f64) {
 
 #[test]
 fn each_level_has_its_own_shares_of_inlined_and_called_functions() {
-    for forbidden in ["", "perf_event_open", "close_range"] {
+    for forbidden in ["", "perf_event_open on pain of death", "close_range"] {
         let run = sampled("shares 1500 100000 free").env("FORBIDDEN", forbidden).run();
         let spots = Spots::of(&run);
         for (level, share) in [(0, 0.2), (1, 0.5), (2, 0.8)] {
@@ -309,4 +309,11 @@ fn the_header_says_when_threads_have_waited_for_a_processor() {
     let rank = &run.says("short of processors: threads ran for").json("run.json")["ranks"][0];
     is_about(rank["ran_ns"].as_f64().unwrap(), 4e8);
     assert!(rank["waited_ns"].as_f64().unwrap() > 6e8);
+
+    let run = case("shares_one_processor").arg("and then resets, and pauses").run();
+    assert!(
+        run.json("run.json")["ranks"][0]["waited_ns"].as_f64().unwrap() < 2e8,
+        "{}",
+        run.stderr
+    );
 }

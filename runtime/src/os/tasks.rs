@@ -11,10 +11,12 @@ pub fn own_id() -> pid_t {
 }
 
 fn with_file<T>(path: &CStr, work: impl FnOnce(c_int) -> T) -> Option<T> {
+    // The C library's own calls would act on a `pthread_cancel` that is pending.
     // SAFETY: the path is a C string, and the descriptor is our own.
     unsafe {
-        let file = libc::open(path.as_ptr(), libc::O_RDONLY | libc::O_CLOEXEC);
-        (file >= 0).then(|| (work(file), libc::close(file)).0)
+        let file = libc::syscall(libc::SYS_openat, libc::AT_FDCWD, path.as_ptr(), libc::O_CLOEXEC)
+            as c_int;
+        (file >= 0).then(|| (work(file), libc::syscall(libc::SYS_close, file)).0)
     }
 }
 
@@ -75,7 +77,9 @@ pub fn ran_and_waited_ns(thread: pid_t) -> Option<[u64; 2]> {
 /// As much of a file as fits.
 pub(super) fn read<'a>(path: &CStr, buffer: &'a mut [u8]) -> Option<&'a str> {
     // SAFETY: the buffer has this length.
-    let read = |file| unsafe { libc::read(file, buffer.as_mut_ptr().cast(), buffer.len()) };
+    let read = |file: c_int| unsafe {
+        libc::syscall(libc::SYS_read, file, buffer.as_mut_ptr(), buffer.len())
+    };
     let length = usize::try_from(with_file(path, read)?).ok()?;
     str::from_utf8(&buffer[..length]).ok()
 }

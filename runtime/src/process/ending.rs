@@ -70,12 +70,22 @@ pub fn profile(occasion: Occasion) -> Option<Profile> {
     })
 }
 
+/// A dying process has seconds for its report, and a rank that its launcher is killing has one.
+fn patience_for_names() -> Duration {
+    #[cfg(unix)]
+    if PROCESS.fate.cause.get().is_some() {
+        return Duration::from_millis(if PROCESS.rank().is_some() { 400 } else { 2_000 });
+    }
+    Duration::MAX
+}
+
 /// Names the samples. It holds up no thread of the program, and if it fails, the rest is still there.
 pub(super) fn with_lines(writer: &mut Writer, draft: Draft) -> Profile {
     let Draft { mut profile, samples } = draft;
     unrecorded(|| {
         let Some(samples) = samples else { return };
-        let name = || samples.name(&PROCESS.recorder.sampler, &mut writer.symbols);
+        let name =
+            || samples.name(&PROCESS.recorder.sampler, &mut writer.symbols, patience_for_names());
         let has_room =
             PROCESS.takes_signals() && writer.is_finished || pages::has_room(ROOM_FOR_NAMING);
         match has_room.then(|| PROCESS.rescue.attempt(name)).flatten() {

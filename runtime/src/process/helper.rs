@@ -75,6 +75,7 @@ pub fn start(settings: &Settings, before_main: bool) {
 fn watch() {
     let (Some(settings), helper) = (PROCESS.settings(), &PROCESS.helper) else { return };
     helper.thread.store(thread::id(), SeqCst);
+    PROCESS.recorder.sampler.leave_out_this_thread();
     #[cfg(target_os = "linux")]
     {
         helper.task.store(tasks::own_id(), SeqCst);

@@ -86,11 +86,11 @@ fn start_slowly(busy: &mut Busy, before_main: bool) {
         {
             PROCESS.family.join();
             recorder.clock.find_tick();
+            busy.lane().inspect(|lane| lane.measures.scheduling.begin_process());
             match is_first {
                 true => prepare_for_the_end(settings),
                 false => PROCESS.history.with(History::start_afresh),
             }
-            busy.lane().inspect(|lane| lane.measures.scheduling.begin_process());
             PROCESS.writer_id.store(std::process::id(), Release);
             helper::start(settings, before_main);
         }

@@ -39,8 +39,8 @@ stored! {
         pub fetched: Option<Vec<Traffic>>,
         /// The part of `wall_ns` before `MPI_Init` or after `MPI_Finalize`.
         pub outside_mpi_ns: Option<u64>,
-        /// Of the threads that opened regions, also during pauses and before a reset: for how long
-        /// they ran, and for how long they were ready to and had no processor.
+        /// For how long the threads that opened regions ran, and for how long they were ready to and
+        /// had no processor.
         pub ran_ns: Option<u64>,
         pub waited_ns: Option<u64>,
     }

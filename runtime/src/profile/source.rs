@@ -5,7 +5,10 @@ use std::path::Path;
 const LARGEST_FILE: u64 = 32 << 20;
 
 pub fn read_source(path: &Path) -> Option<String> {
-    path.metadata().ok().filter(|found| found.is_file() && found.len() <= LARGEST_FILE)?;
+    // The files of `/proc` claim to be empty, and some never end.
+    path.metadata()
+        .ok()
+        .filter(|found| found.is_file() && (1..=LARGEST_FILE).contains(&found.len()))?;
     Some(
         String::from_utf8_lossy(&std::fs::read(path).ok()?)
             .trim_start_matches('\u{feff}')

@@ -10,6 +10,7 @@ use super::samples::{Draft, Unnamed};
 use super::steps::StepSeries;
 use super::threads::{Scene, stops, track};
 use super::touched::Touched;
+use super::waits::Waits;
 use crate::measures::SentTotals;
 use crate::profile::{ClockKind, Mark, MarkKind, Peak, Profile, Rank, Steps, Timeline};
 use crate::region::Recorder;
@@ -27,6 +28,7 @@ pub struct History {
     phases: Phases,
     steps: StepSeries,
     marks: Marks,
+    waits: Waits,
     /// What had been sent at the latest reset.
     sent: SentTotals,
     /// What [`History::comm_time`] leaves out.
@@ -52,6 +54,7 @@ impl History {
             phases: Phases::new(),
             steps: StepSeries::new(),
             marks: Marks::new(),
+            waits: Waits::new(),
             sent: SentTotals::NONE,
             earlier_comm: 0,
             meta: BTreeMap::new(),
@@ -73,12 +76,14 @@ impl History {
     pub fn start_afresh(&mut self) {
         self.touched = Touched::everything(self.recorder);
         self.phases.forget_nodes();
+        self.waits = Waits::new();
         self.reset();
         self.reset_comm_time();
     }
 
     /// Returns whether recording was paused. It is here so that pausing threads take turns.
     pub fn set_paused(&mut self, paused: bool) -> bool {
+        self.waits.catch_up(self.recorder);
         self.recorder.sampler.set_paused(paused);
         self.recorder.clock.set_paused(paused)
     }
@@ -89,6 +94,7 @@ impl History {
         self.baseline = Baseline::take(recorder, now);
         self.phases.restart(recorder, &mut self.touched, now);
         self.steps.restart(now);
+        self.waits.reset(recorder);
         recorder.sampler.reset();
         (self.spent, self.start_up) = (0, None);
         self.earlier_chores = recorder.lanes().map(|lane| lane.chores.processor_cycles()).collect();
@@ -207,11 +213,7 @@ impl History {
         let steps = Steps { buckets: self.steps.buckets(&mut rows) };
         let peak = recorder.heap.peak(recorder.lanes().map(|lane| &lane.measures.heap));
         let (message_sizes, [sent, fetched]) = self.sent_so_far().since(&self.sent);
-        let scheduling =
-            recorder.lanes().filter_map(|lane| lane.measures.scheduling.ran_and_waited_ns());
-        let scheduling = scheduling
-            .reduce(|[ran, waited], more| [ran + more[0], waited + more[1]])
-            .filter(|&[ran, _]| ran > 0);
+        let scheduling = self.waits.ran_and_waited_ns(recorder);
         let sampling_ns = samples.as_ref().map_or(0, Unnamed::cost_ns);
         let process = Rank {
             ran_ns: scheduling.map(|[ran, _]| ran),

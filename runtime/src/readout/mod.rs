@@ -17,6 +17,7 @@ mod samples;
 mod steps;
 mod threads;
 mod touched;
+mod waits;
 
 pub use history::History;
 pub use phases::PhaseId;

@@ -5,6 +5,7 @@ use crate::profile::{Lines, Profile, RowId, Sum, Tree};
 use crate::samples::{Placed, Sampler, Symbols, Taken};
 use std::collections::BTreeMap;
 use std::iter::successors;
+use std::time::Duration;
 
 /// The samples of later sets count for the run alone. So do those past the other limit, on the
 /// stacks of all phases together.
@@ -102,8 +103,8 @@ impl Unnamed {
         self.trees.push(placed);
     }
 
-    pub fn name(self, sampler: &Sampler, symbols: &mut Symbols) -> Named {
-        symbols.learn(sampler, &self.taken);
+    pub fn name(self, sampler: &Sampler, symbols: &mut Symbols, patience: Duration) -> Named {
+        symbols.learn(sampler, &self.taken, patience);
         let mut all: Vec<Lines> =
             self.trees.iter().map(|tree| symbols.lines(&self.taken, tree)).collect();
         if let Some(of_run) = all.last_mut() {

@@ -3,6 +3,7 @@
 use super::taken::{Place, Placed, Taken};
 use crate::profile::Lines;
 use crate::settings::Samples;
+use std::time::Duration;
 
 pub struct Sampler;
 
@@ -23,6 +24,8 @@ impl Sampler {
     pub fn thread_begins(&self) {}
 
     pub fn thread_ends(&self) {}
+
+    pub fn leave_out_this_thread(&self) {}
 
     pub fn set_paused(&self, _paused: bool) {}
 
@@ -45,7 +48,7 @@ impl Symbols {
         Symbols
     }
 
-    pub fn learn(&mut self, _: &Sampler, _: &Taken) {}
+    pub fn learn(&mut self, _: &Sampler, _: &Taken, _patience: Duration) {}
 
     pub fn lines(&self, _: &Taken, _: &[Placed]) -> Lines {
         Lines::default()

@@ -54,15 +54,15 @@ pub struct StackMemory {
 
 impl StackMemory {
     /// `bottom` is how far down the thread's stack is known to reach, or 0.
-    pub fn new(memory: Memory, pointer: u64, bottom: &AtomicU64) -> Self {
+    pub fn new(memory: Memory, is_main: bool, pointer: u64, bottom: &AtomicU64) -> Self {
         unsafe extern "C" {
             safe static __libc_stack_end: usize;
         }
         /// A deeper one is taken for another.
         const DEEPEST: u64 = 1 << 20;
         // The C library keeps its record of a thread just above the stack, but for the main thread.
-        let tops = [crate::os::thread::id(), __libc_stack_end].map(|top| top as u64);
-        let top = tops.into_iter().find(|top| top.wrapping_sub(pointer) < DEEPEST).unwrap_or(0);
+        let top = if is_main { __libc_stack_end } else { crate::os::thread::id() } as u64;
+        let top = if top.wrapping_sub(pointer) < DEEPEST { top } else { 0 };
         let is_of_this_stack = |known: &u64| top.wrapping_sub(*known) <= 2 * DEEPEST;
         let mut known = Some(bottom.load(Relaxed)).filter(is_of_this_stack).unwrap_or(top);
         // There is a gap or a guard page below each stack, so this never gets into another.

@@ -9,6 +9,7 @@ mod machine;
 mod memory;
 mod modules;
 mod names;
+mod program_time;
 mod rate;
 mod sampler;
 mod signal;

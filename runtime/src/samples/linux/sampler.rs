@@ -3,6 +3,7 @@
 use super::machine::Registers;
 use super::memory::{Memory, StackMemory};
 use super::modules::{Files, Module};
+use super::program_time::ProgramTime;
 use super::rate::Rate;
 use super::signal::Earlier;
 use super::sources::{self, CpuClock};
@@ -15,11 +16,11 @@ use crate::os::signal::keeping_errno;
 use crate::os::{pages, stderr, tasks, thread};
 use crate::samples::taken::{Place, Taken};
 use crate::settings::Samples;
-use crate::shared::{Counter, Link, Pausable};
+use crate::shared::Link;
 use libc::{c_int, c_void, siginfo_t};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::time::{Duration, Instant};
 
 /// The thread looks for new threads this often at first, and then less and less.
@@ -52,11 +53,8 @@ pub struct Sampler {
     /// The process that it is on in. A forked child has to start it again.
     process: AtomicU32,
     phases: AtomicU32,
-    /// The program's processor time, and its reading at the latest reset.
-    cpu_ns: Pausable,
-    reset_at_ns: Counter,
+    time: ProgramTime,
     lacks_events: AtomicBool,
-    own_task: AtomicI32,
     must_end: AtomicBool,
     bell: Bell,
 }
@@ -70,10 +68,8 @@ impl Sampler {
             earlier: Earlier::new(),
             process: AtomicU32::new(0),
             phases: AtomicU32::new(0),
-            cpu_ns: Pausable::new(),
-            reset_at_ns: Counter::new(),
+            time: ProgramTime::new(),
             lacks_events: AtomicBool::new(false),
-            own_task: AtomicI32::new(0),
             must_end: AtomicBool::new(false),
             bell: Bell::new(),
         }
@@ -107,11 +103,8 @@ impl Sampler {
             .then_some(())
             .ok_or("the C library has no signal to share")?;
         self.started.get().inspect(|started| started.tables.threads.forget_all());
-        self.own_task.store(0, SeqCst);
+        self.time.watcher.store(0, SeqCst);
         self.process.store(std::process::id(), SeqCst);
-        if !self.cpu_ns.is_paused() {
-            self.cpu_ns.resume_from(0, self.programs_ns());
-        }
         self.reset();
         self.thread_begins();
         // Without the thread, those that open regions are still sampled.
@@ -134,27 +127,18 @@ impl Sampler {
     }
 
     pub fn thread_ends(&self) {
-        if let Some(on) = self.running().filter(|_| !self.cpu_ns.is_paused()) {
+        if let Some(on) = self.running().filter(|_| !self.time.is_paused()) {
             on.tables.threads.leave(tasks::own_id());
         }
     }
 
-    /// The processor time of all threads but the sampler's.
-    fn programs_ns(&self) -> u64 {
-        let own = Some(self.own_task.load(SeqCst)).filter(|&task| task != 0);
-        let own_ns = own.and_then(|task| CpuClock::Precise.read(task));
-        sources::process_ns().saturating_sub(own_ns.unwrap_or(0))
+    pub fn leave_out_this_thread(&self) {
+        self.time.helper.store(tasks::own_id(), SeqCst);
     }
 
     /// Callers take turns. It may come before the start.
     pub fn set_paused(&self, paused: bool) {
-        if paused != self.cpu_ns.is_paused() {
-            let raw = if self.is_on() { self.programs_ns() } else { 0 };
-            match (paused, self.cpu_ns.read(|| raw)) {
-                (true, reading) => self.cpu_ns.pause_at(reading),
-                (false, reading) => self.cpu_ns.resume_from(reading.min(raw), raw),
-            }
-        }
+        self.time.set_paused(paused);
     }
 
     /// Later samples carry this number.
@@ -164,7 +148,7 @@ impl Sampler {
 
     pub fn reset(&self) {
         if let Some(Started { tables, .. }) = self.running() {
-            self.reset_at_ns.set(self.cpu_ns.read(|| self.programs_ns()));
+            self.time.reset();
             tables.table.clear_sums();
             tables.threads.forget_left_over();
             tables.threads.slots().for_each(|thread| thread.cost_ns.store(0, Relaxed));
@@ -176,7 +160,7 @@ impl Sampler {
     pub fn end_own_thread(&self) {
         self.must_end.store(true, SeqCst);
         self.bell.ring();
-        let task = self.own_task.load(SeqCst);
+        let task = self.time.watcher.load(SeqCst);
         while self.running().is_some() && task != 0 && CpuClock::Precise.read(task).is_some() {
             std::thread::sleep(Duration::from_micros(200));
         }
@@ -188,7 +172,7 @@ impl Sampler {
 
     pub fn read(&self) -> Option<Taken> {
         let Started { tables, .. } = self.running()?;
-        let all_ns = self.cpu_ns.read(|| self.programs_ns()).saturating_sub(self.reset_at_ns.get());
+        let all_ns = self.time.since_reset_ns();
         let stacks = tables.table.stacks();
         let notes = [
             (
@@ -225,11 +209,11 @@ impl Sampler {
     fn watch(&self) {
         let Some(Started { tables, rate, .. }) = self.started.get() else { return };
         let own = tasks::own_id();
-        self.own_task.store(own, SeqCst);
+        self.time.watcher.store(own, SeqCst);
         thread::name_as_ours();
         let is_apart = sources::leave_the_programs_descriptors();
-        let may_open = || is_apart && sources::has_room_for_signals();
-        let (is_allowed, period_ns) = (may_open() && rate.measure(own), rate.period_ns());
+        let is_allowed =
+            is_apart && sources::most_events() > 0 && sources::is_unfiltered() && rate.measure(own);
         self.lacks_events.store(!is_allowed, Relaxed);
         let mut round = FIRST_ROUND;
         loop {
@@ -237,8 +221,11 @@ impl Sampler {
             if self.must_end.load(SeqCst) {
                 return;
             }
-            tasks::each(|task| _ = (task != own).then(|| tables.threads.add(task, period_ns)));
-            tables.threads.tend(period_ns, is_allowed && may_open());
+            let add = |task| tables.threads.add(task, rate.period_ns());
+            tasks::each(|task| _ = (!self.time.leaves_out(task)).then(|| add(task)));
+            tables
+                .threads
+                .tend(rate.period_ns(), if is_allowed { sources::most_events() } else { 0 });
             let work_ns =
                 CpuClock::Precise.read(own).zip(began_ns).map_or(0, |(now, began)| now - began);
             let rest = (REST_PER_WORK * Duration::from_nanos(work_ns)).min(10 * round);
@@ -250,14 +237,18 @@ impl Sampler {
     fn take(&self, source: Source, registers: Registers, unwinder: &mut Unwinder) -> Option<()> {
         let (began, memory) = (Instant::now(), Memory::of_this_thread());
         let Started { tables, lasting, rate, locate } = self.started.get()?;
-        let thread = tables.threads.find(memory.task)?;
+        let thread = tables
+            .threads
+            .find(memory.task)
+            .filter(|thread| thread.is_ready() && !self.time.leaves_out(memory.task))?;
         let weight = tables.threads.weigh(memory.task, thread, source, rate);
-        if self.cpu_ns.is_paused() {
+        if self.time.is_paused() {
             return None;
         }
         if let Some(weight) = weight {
-            let mut addresses = [0; _];
-            let stack = StackMemory::new(memory, registers.stack, &thread.stack_bottom);
+            let (mut addresses, is_main) =
+                ([0; _], memory.task as u32 == self.process.load(Relaxed));
+            let stack = StackMemory::new(memory, is_main, registers.stack, &thread.stack_bottom);
             let process = Process { memory, files: &tables.files, stack, lasting };
             let count = unwinder.unwind(&process, registers, &mut addresses);
             tables.table.add(Sample {
@@ -268,7 +259,7 @@ impl Sampler {
                 cpu_ns: weight.cpu_ns,
             });
         }
-        thread.cost_ns.fetch_add(rate.delivery_ns() + began.elapsed().as_nanos() as u64, Relaxed);
+        thread.end_sample(rate.delivery_ns(), began.elapsed().as_nanos() as u64);
         Some(())
     }
 }

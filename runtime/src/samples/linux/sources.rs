@@ -136,10 +136,30 @@ pub fn leave_the_programs_descriptors() -> bool {
     }
 }
 
-/// If the queue of signals were full, an event would send SIGIO, which kills.
-pub fn has_room_for_signals() -> bool {
+fn limit(resource: libc::__rlimit_resource_t) -> usize {
     let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
     // SAFETY: it only asks.
-    unsafe { libc::getrlimit(libc::RLIMIT_SIGPENDING, &mut limit) };
-    limit.rlim_cur >= 8192
+    unsafe { libc::getrlimit(resource, &mut limit) };
+    limit.rlim_cur as usize
+}
+
+/// Each holds a place in the queue of signals, which the program needs too.
+pub fn most_timers() -> usize {
+    limit(libc::RLIMIT_SIGPENDING) / 4
+}
+
+/// If the queue of signals were full, an event would send SIGIO, which kills. One descriptor has to
+/// stay free for `/proc`.
+pub fn most_events() -> usize {
+    if limit(libc::RLIMIT_SIGPENDING) < 8192 {
+        0
+    } else {
+        limit(libc::RLIMIT_NOFILE).saturating_sub(1)
+    }
+}
+
+/// A filter on system calls may answer `perf_event_open` by killing the process, as systemd's do.
+pub fn is_unfiltered() -> bool {
+    // SAFETY: it only asks.
+    unsafe { libc::prctl(libc::PR_GET_SECCOMP) <= 0 }
 }

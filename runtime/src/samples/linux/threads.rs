@@ -21,6 +21,7 @@ const SILENT_PERIODS: u64 = 200;
 const KERNEL_SAMPLE_NS: u64 = 6_000_000;
 /// How often a thread's switches are counted.
 const WINDOW_NS: u64 = 50_000_000;
+const LEFT_OVER_KEEPS_NS: u64 = 20_000_000;
 const NONE: i32 = -1;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,7 +42,9 @@ pub struct Threads {
     /// 0 in a free slot. They stand apart, as each sample searches them.
     tasks: [AtomicI32; MAX_THREADS],
     slots: [Thread; MAX_THREADS],
-    /// What threads have run after their last sample. The next new thread's first sample takes it.
+    /// What short threads have run after their last sample, if they had any, and when the latest of
+    /// them ended. The first samples of those that follow stand for it.
+    left_at_ns: AtomicU64,
     left_over_ns: AtomicU64,
 }
 
@@ -69,6 +72,17 @@ pub struct Thread {
 }
 
 impl Thread {
+    pub fn is_ready(&self) -> bool {
+        self.is_ready.load(Acquire)
+    }
+
+    /// An event that has come during the handler must find itself too soon after this one. Otherwise a
+    /// slow handler would take samples of itself for ever.
+    pub fn end_sample(&self, delivery_ns: u64, handler_ns: u64) {
+        self.latest_event_ns.fetch_add(handler_ns, Relaxed);
+        self.cost_ns.fetch_add(delivery_ns + handler_ns, Relaxed);
+    }
+
     /// For its handler. `ran_ns` is the thread's processor time.
     fn count_switches(&self, rate: &Rate, ran_ns: u64) {
         let (now, before) = (sources::elapsed_ns(), self.counted_at_ns.load(Relaxed));
@@ -110,7 +124,7 @@ impl Threads {
         let claim = |slot: &AtomicI32| {
             slot.load(Relaxed) == 0 && slot.compare_exchange(0, task, AcqRel, Relaxed).is_ok()
         };
-        let at = self.tasks.iter().position(claim)?;
+        let at = self.tasks.iter().take(sources::most_timers()).position(claim)?;
         let thread = &self.slots[at];
         for reading in [&thread.given_ns, &thread.latest_sample_ns, &thread.latest_event_ns] {
             reading.store(now, Relaxed);
@@ -139,19 +153,26 @@ impl Threads {
     pub fn leave(&self, task: pid_t) {
         if let Some((thread, now)) = self.find(task).zip(CpuClock::Precise.read(task)) {
             let left = now.saturating_sub(thread.given_ns.swap(now, Relaxed));
-            self.left_over_ns.fetch_add(left.min(2 * SHORT_LIFE_NS), Relaxed);
+            if advance(&self.left_at_ns, sources::elapsed_ns()) > LEFT_OVER_KEEPS_NS {
+                self.forget_left_over();
+            }
+            self.left_over_ns.fetch_add(if now < 4 * SHORT_LIFE_NS { left } else { 0 }, Relaxed);
         }
     }
 
     /// For the sampler's thread: frees the slots of those that have ended, and opens and closes
-    /// events if `may_open` allows.
-    pub fn tend(&self, period_ns: u64, may_open: bool) {
-        for (task, thread) in self.each().filter(|(_, thread)| thread.is_ready.load(Acquire)) {
+    /// events.
+    pub fn tend(&self, period_ns: u64, most_events: usize) {
+        let mut events = self
+            .slots()
+            .filter(|thread| thread.is_ready() && thread.event.load(Relaxed) != NONE)
+            .count();
+        for (task, thread) in self.each().filter(|(_, thread)| thread.is_ready()) {
             let (now, event) =
                 (CpuClock::Precise.read(task.load(Relaxed)), thread.event.load(Relaxed));
             let wants_event = now.is_some_and(|now| {
                 let silence = now.saturating_sub(thread.latest_sample_ns.load(Relaxed));
-                may_open
+                events + usize::from(event == NONE) <= most_events
                     && !thread.does_without_event.load(Relaxed)
                     && now > SHORT_LIFE_NS
                     && silence < SILENT_PERIODS * period_ns
@@ -159,7 +180,9 @@ impl Threads {
             if event == NONE && wants_event {
                 let event = sources::open_event(task.load(Relaxed), period_ns);
                 thread.event.store(event.unwrap_or(NONE), Relaxed);
+                events += usize::from(event.is_some());
             } else if event != NONE && !wants_event {
+                events = events.saturating_sub(1);
                 sources::close_event(thread.event.swap(NONE, Relaxed));
                 sources::set_timer(thread.timer.load(Relaxed), 0, period_ns);
             }
@@ -212,8 +235,13 @@ impl Threads {
             Source::Timer => Weight { cpu_ns: owed, is_in_kernel },
         };
         thread.given_ns.fetch_add(weight.cpu_ns, Relaxed);
-        if thread.is_new.swap(false, Relaxed) {
-            weight.cpu_ns += self.left_over_ns.swap(0, Relaxed);
+        let is_fresh = || {
+            sources::elapsed_ns().saturating_sub(self.left_at_ns.load(Relaxed)) < LEFT_OVER_KEEPS_NS
+        };
+        if thread.is_new.swap(false, Relaxed) && is_fresh() {
+            let take = |left: u64| Some(left.saturating_sub(4 * SHORT_LIFE_NS));
+            let left = self.left_over_ns.fetch_update(Relaxed, Relaxed, take).unwrap_or(0);
+            weight.cpu_ns += left.min(4 * SHORT_LIFE_NS);
         }
         Some(weight).filter(|weight| weight.cpu_ns > 0)
     }

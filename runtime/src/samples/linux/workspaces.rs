@@ -3,7 +3,6 @@
 
 use super::machine::on_stack;
 use super::unwind::Unwinder;
-use crate::os::pages;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr};
 
@@ -21,6 +20,15 @@ struct Workspace {
     pages: AtomicPtr<u8>,
 }
 
+/// It goes past the C library's `mmap`, in which UCX and Open MPI put hooks that take locks.
+fn map(bytes: usize) -> *mut u8 {
+    let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANON);
+    // SAFETY: the system picks an address that is not in use.
+    let start =
+        unsafe { libc::syscall(libc::SYS_mmap, 0_usize, bytes, access, flags, -1, 0_usize) };
+    start.max(0) as *mut u8
+}
+
 impl Workspaces {
     /// Does nothing if all are taken, or there is no memory for one. All signals must be blocked:
     /// the kernel would take the thread's signal stack for free while we are on another.
@@ -29,10 +37,8 @@ impl Workspaces {
         let first = unsafe { libc::sched_getcpu() }.max(0) as usize;
         let mut all = (first..first + COUNT).map(|at| &self.0[at % COUNT]);
         let Some(own) = all.find(|one| !one.is_taken.swap(true, Acquire)) else { return };
-        if own.pages.load(Relaxed).is_null()
-            && let Some(start) = pages::map(STACK + size_of::<Unwinder>())
-        {
-            own.pages.store(start.as_ptr(), Relaxed);
+        if own.pages.load(Relaxed).is_null() {
+            own.pages.store(map(STACK + size_of::<Unwinder>()), Relaxed);
         }
         let start = own.pages.load(Relaxed);
         if !start.is_null() {

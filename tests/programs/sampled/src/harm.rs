@@ -16,10 +16,15 @@ pub fn forbid(names: &str) {
         ("close_range", libc::SYS_close_range),
     ];
     let step = |code: u32, skip, k| libc::sock_filter { code: code as u16, jt: 0, jf: skip, k };
+    let answer = if names.contains("on pain of death") {
+        libc::SECCOMP_RET_KILL_PROCESS
+    } else {
+        libc::SECCOMP_RET_ERRNO | libc::EPERM as u32
+    };
     let mut steps = vec![step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0)];
     for (_, call) in calls.into_iter().filter(|(name, _)| names.contains(name)) {
         steps.push(step(libc::BPF_JMP | libc::BPF_JEQ, 1, call as u32));
-        steps.push(step(libc::BPF_RET, 0, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32));
+        steps.push(step(libc::BPF_RET, 0, answer));
     }
     steps.push(step(libc::BPF_RET, 0, libc::SECCOMP_RET_ALLOW));
     let filter = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };

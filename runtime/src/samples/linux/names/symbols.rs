@@ -9,8 +9,10 @@ use crate::profile::{Function, Lines, digest_of_source};
 use crate::samples::linux::modules::{FileId, unpack};
 use crate::samples::linux::sampler::Sampler;
 use crate::samples::taken::{Placed, Taken};
+use crate::sorting::Sorting;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 /// A note on a library is worth its line from this part of the time.
 const NOTABLE: f64 = 0.05;
@@ -36,10 +38,15 @@ impl Symbols {
         }
     }
 
-    pub fn learn(&mut self, sampler: &Sampler, taken: &Taken) {
-        let addresses = taken.stacks.iter().flat_map(|stack| &stack.addresses).copied();
-        let new: BTreeSet<u64> =
-            addresses.filter(|address| !self.frames.contains_key(address)).collect();
+    /// The hottest come first, in case `patience` runs out.
+    pub fn learn(&mut self, sampler: &Sampler, taken: &Taken, patience: Duration) {
+        let (began, mut weights) = (Instant::now(), BTreeMap::<u64, u64>::new());
+        for stack in &taken.stacks {
+            let new = stack.addresses.iter().filter(|address| !self.frames.contains_key(address));
+            new.for_each(|&address| *weights.entry(address).or_default() += stack.cpu_ns);
+        }
+        let mut new: Vec<u64> = weights.keys().copied().collect();
+        new.largest_first(|address| weights[address] as f64);
         let Some(files) = sampler.files().filter(|_| !new.is_empty()) else { return };
         let (ownership, mapped) = (Ownership::new(), mapped_files());
         let ids: BTreeSet<FileId> =
@@ -48,7 +55,7 @@ impl Symbols {
         let binaries: BTreeMap<FileId, Binary> = ids.into_iter().filter_map(open).collect();
         let callers = binaries.values().filter(|binary| !binary.is_of_the_system);
         let imports: HashMap<u64, String> = callers.filter_map(Binary::imports).flatten().collect();
-        for packed in new {
+        for packed in new.into_iter().take_while(|_| began.elapsed() < patience) {
             let (id, address) = unpack(packed);
             let frames = match binaries.get(&id) {
                 Some(binary) => self.frames_in(binary, binary.find(address, &imports), &ownership),
@@ -133,11 +140,15 @@ impl Symbols {
             file: relative(file),
             digest: self.digests.get(file).copied().flatten(),
         };
+        let too_late = Frame::unknown("(not named in time)");
         let (mut speller, mut by_file) = (Speller::new(&describe), BTreeMap::<FileId, u64>::new());
         for placed in stacks {
             let stack = &taken.stacks[placed.stack];
-            let frames = stack.addresses.iter().filter_map(|address| self.frames.get(address));
-            speller.add(stack, placed.row, &frames.flatten().collect::<Vec<&Frame>>());
+            let frames: Option<Vec<&Vec<Frame>>> =
+                stack.addresses.iter().map(|address| self.frames.get(address)).collect();
+            let frames =
+                frames.map_or(vec![&too_late], |frames| frames.into_iter().flatten().collect());
+            speller.add(stack, placed.row, &frames);
             let mut files = stack.addresses.iter().map(|&address| unpack(address).0);
             let at_fault = files.find(|file| self.faults.contains_key(file));
             at_fault.inspect(|&file| *by_file.entry(file).or_default() += stack.cpu_ns);

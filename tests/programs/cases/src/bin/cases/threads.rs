@@ -144,6 +144,13 @@ cases! {
                 }
             };
             std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(compute)));
+            if std::env::args().len() > 2 {
+                profiled::reset();
+                profiled::pause();
+                std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(compute)));
+                profiled::resume();
+                profiled::region!("afterwards");
+            }
         }
     }
 

@@ -281,7 +281,9 @@ fn samples(text: &str) -> Result<Samples, String> {
     let number = text.replace(['_', ','], "").parse::<f64>().ok();
     match (number.filter(|rate| (1.0..=MOST_SAMPLES.into()).contains(rate)), Switch::parse(text)) {
         (Some(rate), _) => Ok(Samples::EachSecond(rate.round() as u32)),
-        (_, Ok(Switch::Off)) => Ok(Samples::Off),
+        (_, switch) if switch == Ok(Switch::Off) || text.eq_ignore_ascii_case("none") => {
+            Ok(Samples::Off)
+        }
         (_, switch) if switch.is_ok() || text.eq_ignore_ascii_case("auto") => Ok(Samples::Auto),
         _ => Err(format!(
             "{text:?} is not auto, off or a number of samples a second up to {MOST_SAMPLES}"

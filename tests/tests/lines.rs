@@ -141,6 +141,26 @@ fn every_kind_of_thread_is_sampled_under_its_own_path() {
 }
 
 #[test]
+fn functions_of_one_name_are_told_apart_by_their_modules() {
+    let spots = Spots::of(&sampled("namesakes").run());
+    is_about(spots.cpu_s(&[("function", "fluid::flux")]), 0.2);
+    is_about(spots.cpu_s(&[("function", "solid::flux")]), 0.4);
+}
+
+#[test]
+fn work_that_is_all_rayons_counts_for_the_line_or_the_region_that_asked_for_it() {
+    let run = sampled("rayons-work").run();
+    let (spots, line) = (Spots::of(&run), line_of("src/places.rs", "// asks for a sum"));
+    let on_the_line = spots.cpu_s(&[("function", "sums"), ("line", &line)]);
+    assert!(
+        on_the_line > 0.1 && on_the_line > 0.8 * spots.cpu_s(&[("path", "sums")]),
+        "{}",
+        run.stderr
+    );
+    assert!(spots.cpu_s(&[("path", "sorts"), ("inferred", "true")]) > 0.05, "{}", run.stderr);
+}
+
+#[test]
 fn processor_time_tells_computing_and_system_calls_from_sleeping() {
     for forbidden in ["", "perf_event_open"] {
         let run = sampled("waits").env("FORBIDDEN", forbidden).run();

@@ -27,6 +27,7 @@ static AT_EXIT: extern "C" fn() = at_exit;
 /// still fork, set variables and install signal handlers first.
 extern "C" fn at_load() {
     PROCESS.recorder.clock.start();
+    PROCESS.recorder.sampler.reset();
     PROCESS.family.found();
     #[cfg(unix)]
     // SAFETY: the handler is async-signal-safe.

@@ -1,6 +1,5 @@
 //! Compares the runs of two versions, path by path.
 
-use super::lines::Function;
 use super::stats::Stats;
 use super::tree::{Key, RowId, TreeBuilder};
 use super::whole::Profile;
@@ -98,21 +97,24 @@ fn function_changes(sides: &[Vec<Profile>; 2], empty: Pair) -> Option<Vec<Functi
         sides.iter().enumerate().flat_map(|(side, all)| all.iter().map(move |one| (side, one)))
     {
         let (lines, ranks) = (profile.lines.as_ref()?, profile.rank_count());
-        let (whole_ns, mut sums) = (lines.cpu_ns(), BTreeMap::<_, [f64; 2]>::new());
+        let mut sums = BTreeMap::new();
         for hot in lines.by_function() {
-            let Function { name, file, .. } = &lines.functions[hot.function];
-            let [ns, error] =
-                sums.entry((name, file.rsplit('/').next().unwrap_or(file))).or_default();
-            (*ns, *error) = (*ns + hot.cpu_ns, *error + hot.error_ns(whole_ns));
+            // A build with no line tables has modules and no files, and C has files and no modules.
+            let function = &lines.functions[hot.function];
+            let place =
+                if function.module.is_empty() { function.short_file() } else { &function.module };
+            let (_, ns, error) =
+                sums.entry((&function.name, place)).or_insert((function, 0.0, 0.0));
+            (*ns, *error) = (*ns + hot.cpu_ns, *error + hot.error_ns);
         }
-        for ((name, file), [ns, error]) in sums {
-            let new = || FunctionChange {
-                name: name.clone(),
-                file: file.into(),
+        for (key, (function, ns, error)) in sums {
+            let (name, file) = (function.shown().into(), function.short_file().into());
+            let change = changes.entry(key).or_insert(FunctionChange {
+                name,
+                file,
                 cpu: empty,
                 ran: [false; 2],
-            };
-            let change = changes.entry((name, file)).or_insert_with(new);
+            });
             // With several runs, their spread has the error of the samples in it.
             let error = if sides[side].len() == 1 { error * FRAC_1_SQRT_2 } else { 0.0 };
             change.cpu.0[side].add(ns / ranks, error / ranks);
@@ -132,13 +134,16 @@ pub struct Diff {
     /// The largest change in self time first.
     pub changes: Vec<Change>,
     pub functions: Vec<FunctionChange>,
+    pub is_partly_sampled: bool,
 }
 
 impl Diff {
     pub fn new(sides: [Vec<Profile>; 2]) -> Self {
         let runs = sides.each_ref().map(Vec::len);
         let empty = Pair::of(runs.map(|runs| runs as f64));
-        let functions = function_changes(&sides, empty).unwrap_or_default();
+        let functions = function_changes(&sides, empty);
+        let is_partly_sampled =
+            functions.is_none() && sides.iter().flatten().any(|run| run.lines.is_some());
         let (mut union, mut tree) = (Profile::default(), TreeBuilder::default());
         let (mut wall, mut changes) = (empty, Vec::<Change>::new());
         for (side, mut profile) in sides
@@ -181,7 +186,14 @@ impl Diff {
         }
         changes.largest_first(|each| each.own.change().abs());
         union.paths = tree.rows;
-        Diff { union, runs, wall, changes, functions }
+        Diff {
+            union,
+            runs,
+            wall,
+            changes,
+            functions: functions.unwrap_or_default(),
+            is_partly_sampled,
+        }
     }
 
     fn exceeds(&self, pair: &Pair, limit: f64) -> bool {

@@ -8,17 +8,12 @@ pub struct Hot<'a> {
     /// 0 for a whole function.
     pub line: u32,
     pub cpu_ns: f64,
+    /// How far off its share may be by chance, as a time: about a 95% interval.
+    pub error_ns: f64,
     pub spots: Vec<&'a Spot>,
 }
 
 impl<'a> Hot<'a> {
-    /// How far off its time may be by chance, out of `whole_ns`: about a 95% interval.
-    pub fn error_ns(&self, whole_ns: f64) -> f64 {
-        let samples: f64 = self.spots.iter().map(|spot| spot.samples as f64).sum();
-        let rest = (1.0 - self.cpu_ns / whole_ns).max(0.0);
-        1.96 * self.cpu_ns * (rest / samples.max(1.0)).sqrt()
-    }
-
     /// Its time by some key of its spots, the largest first.
     pub fn parts<K: Ord + Clone>(&self, key: impl Fn(&'a Spot) -> Option<K>) -> Vec<(K, f64)> {
         let mut parts: Vec<(K, f64)> =
@@ -45,6 +40,7 @@ impl Lines {
             function: spot.function,
             line: line(spot),
             cpu_ns: spot.cpu_ns as f64,
+            error_ns: 0.0,
         };
         let mut all: Vec<Hot> = self.spots.iter().map(hot).collect();
         combine_by_key(
@@ -55,6 +51,17 @@ impl Lines {
                 first.spots.append(&mut later.spots);
             },
         );
+        // Samples weigh more or less, so the variance of a sum of them is that of their squares.
+        let squares = |spot: &Spot| (spot.cpu_ns as f64).powi(2) / spot.samples.max(1) as f64;
+        let (whole_ns, all_squares) =
+            (self.cpu_ns().max(1.0), self.spots.iter().map(squares).sum::<f64>());
+        for hot in &mut all {
+            let (share, own) =
+                (hot.cpu_ns / whole_ns, hot.spots.iter().copied().map(squares).sum::<f64>());
+            let variance =
+                (1.0 - share).powi(2) * own + share.powi(2) * (all_squares - own).max(0.0);
+            hot.error_ns = 1.96 * variance.sqrt();
+        }
         all.largest_first(|hot| hot.cpu_ns);
         all
     }

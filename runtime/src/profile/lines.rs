@@ -2,6 +2,7 @@
 
 use super::json::stored;
 use super::measure::{Sum, add};
+use super::site::distinct_tail;
 use super::tree::RowId;
 use crate::sorting::{Sorting, combine_by_key};
 use std::collections::HashMap;
@@ -28,6 +29,10 @@ stored! {
     #[derive(Default)]
     pub struct Function {
         pub name: String,
+        /// It is empty for other languages than Rust, and for code that is not the user's.
+        pub module: String,
+        /// `name` with as much of the module as tells it from a namesake, if there is one.
+        pub distinct_name: Option<String>,
         /// It is empty without line tables, and for code that is not the user's.
         pub file: String,
         /// Of the file's text at the time of the run.
@@ -50,6 +55,18 @@ stored! {
         pub leaf: Option<FunctionId>,
         pub samples: Sum,
         pub cpu_ns: Sum,
+    }
+}
+
+impl Function {
+    pub fn shown(&self) -> &str {
+        self.distinct_name.as_ref().unwrap_or(&self.name)
+    }
+
+    /// `euler.rs`, or `euler/mod.rs`.
+    pub fn short_file(&self) -> &str {
+        let parts = if self.file.ends_with("/mod.rs") { 2 } else { 1 };
+        &self.file[self.file.rmatch_indices('/').nth(parts - 1).map_or(0, |(at, _)| at + 1)..]
     }
 }
 
@@ -77,12 +94,31 @@ impl Lines {
         add(&mut self.unsampled_ns, other.unsampled_ns);
         self.notes.extend(other.notes);
         combine_by_key(&mut self.notes, String::clone, |_, _| {});
+        self.tell_namesakes_apart();
         self.tidy();
+    }
+
+    fn tell_namesakes_apart(&mut self) {
+        let mut modules = HashMap::<String, Vec<String>>::new();
+        for function in self.functions.iter().filter(|function| !function.module.is_empty()) {
+            modules.entry(function.name.clone()).or_default().push(function.module.clone());
+        }
+        for Function { name, module, distinct_name, .. } in &mut self.functions {
+            let others = modules
+                .get(name)
+                .into_iter()
+                .flatten()
+                .filter(|other| *other != module && !module.is_empty());
+            *distinct_name = distinct_tail(module, others.map(String::as_str))
+                .map(|tail| format!("{tail}::{name}"));
+        }
     }
 
     /// Adds those that we lack, and returns our index for each.
     fn adopt_functions(&mut self, functions: Vec<Function>) -> Vec<FunctionId> {
-        let identity = |function: &Function| (function.name.clone(), function.file.clone());
+        let identity = |function: &Function| {
+            [&function.name, &function.module, &function.file].map(String::clone)
+        };
         let mut known: HashMap<_, FunctionId> =
             self.functions.iter().map(identity).zip(0..).collect();
         let adopt = |function: Function| {

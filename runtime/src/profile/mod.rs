@@ -37,7 +37,7 @@ mod whole;
 pub use lines::{Function, FunctionId, Lines, Spot};
 pub use measure::{Quantity, Sum};
 pub use rank::{ClockKind, Peak, Rank, Stop, Traffic};
-pub use site::{Identity, Kind, Site};
+pub use site::{Identity, Kind, Site, distinct_tail};
 pub use source::{digest_of_source, read_source};
 pub use spread::{Join, Spread};
 pub use stats::{DETAILED_RANKS, ForkStats, Measure, RankSet, RankStats, Stats, Work};

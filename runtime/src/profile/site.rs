@@ -35,3 +35,15 @@ impl Site {
         (self.kind, self.module.clone(), self.qualified.as_ref().unwrap_or(&self.name).clone())
     }
 }
+
+/// The shortest end of a module's path that tells it from the others. `None` if there are no others.
+pub fn distinct_tail<'a, 'b>(
+    module: &'a str,
+    others: impl Iterator<Item = &'b str>,
+) -> Option<&'a str> {
+    let shared = |other: &str| {
+        module.rsplit("::").zip(other.rsplit("::")).take_while(|(a, b)| a == b).count()
+    };
+    let needed = others.map(shared).max()?;
+    Some(&module[module.rmatch_indices("::").nth(needed).map_or(0, |(at, _)| at + 2)..])
+}

@@ -2,7 +2,8 @@
 
 use super::rows::Rows;
 use crate::profile::{Lines, Profile, RowId, Sum, Tree};
-use crate::samples::{Placed, Sampler, Symbols, Taken};
+use crate::samples::{Placed, Row, Sampler, Symbols, Taken};
+use crate::values::Value;
 use std::collections::BTreeMap;
 use std::iter::successors;
 use std::time::Duration;
@@ -88,16 +89,20 @@ impl Unnamed {
             // A row of MPI's or of a thread has no function of its own.
             let mut shown = node.lineage().filter(|node| rows.is_shown(node)).map(|node| node.site);
             let site = shown.find(|site| site.source.line > 0).unwrap_or(node.site);
+            let fork_line = match (node.place().is_fork(), node.place().labels) {
+                (true, &[Value::Integer(line)]) => line as u32,
+                _ => 0,
+            };
             let row = has_paths.then(|| rows.row_of(node)).flatten();
             let row =
                 successors(row, |&row| rows.tree.rows[row].key.parent).find(|&row| row < known);
-            Placed { stack, row: row.map(|row| (row, site)) }
+            Placed { stack, row: row.map(|id| Row { id, site, fork_line }) }
         };
         let placed: Vec<Placed> = stacks.into_iter().map(place).collect();
         rows.tree.rows.truncate(known);
         let certain = placed.iter().filter_map(|&Placed { stack, row }| {
             let stack = Some(&self.taken.stacks[stack]).filter(|stack| !stack.place.is_guess)?;
-            Some((row?.0, stack.cpu_ns.into()))
+            Some((row?.id, stack.cpu_ns.into()))
         });
         has_paths.then(|| add_cpu(&mut rows.tree.rows, certain));
         self.trees.push(placed);

@@ -156,8 +156,8 @@ pub fn lines(profile: &Profile, out: &mut TextOut) {
             spot.path.map(|row| ids[row] as Sum),
             &function.file,
             spot.line,
-            &function.name,
-            &leaf.name,
+            function.shown(),
+            leaf.shown(),
             spot.inferred,
         );
         records.push((key, [spot.samples, spot.cpu_ns]));

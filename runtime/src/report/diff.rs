@@ -65,6 +65,9 @@ pub fn render(diff: &Diff, options: &Options) -> String {
             plural(changed.len() - rows.len(), "path")
         ));
     }
+    if diff.is_partly_sampled {
+        notes.push("only some of the runs have samples, so functions are not compared".to_owned());
+    }
     if diff.runs == [1, 1] && !rows.is_empty() {
         notes
             .push("with one run a side, noise cannot be told from change; give several".to_owned());

@@ -40,7 +40,7 @@ pub fn write(profile: &Profile, out: &mut TextOut) {
 
 /// The functions, the line and the leaf, each after a `;`.
 fn frames(lines: &Lines, spot: &Spot) -> String {
-    let name = |&function: &usize| lines.functions[function].name.clone();
+    let name = |&function: &usize| lines.functions[function].shown().to_owned();
     let line = (spot.line > 0).then(|| place(&lines.functions[spot.function], spot.line));
     let names = spot.calls.iter().map(name).chain(line).chain(spot.leaf.iter().map(name));
     names.fold(String::new(), |frames, name| frames + ";" + &frame(&name))

@@ -7,11 +7,13 @@ use crate::profile::{Function, Lines, Spot, Tree};
 
 pub const OUTSIDE: &str = "(outside regions)";
 /// A smaller part of a function's time or a line's is not mentioned.
-const SMALLEST_PART: f64 = 0.05;
+const SMALLEST_PART: f64 = 0.1;
+/// From this part of the time, that which is in no sample is worth a line.
+const MUCH_UNSAMPLED: f64 = 0.05;
 
 /// `euler.rs:42`, or the file alone.
 pub fn place(function: &Function, line: u32) -> String {
-    let file = function.file.rsplit('/').next().unwrap_or_default();
+    let file = function.short_file();
     if line == 0 { file.to_owned() } else { format!("{file}:{line}") }
 }
 
@@ -53,16 +55,16 @@ pub fn leaves(hot: &Hot, lines: &Lines) -> String {
 
 /// In points of the share.
 pub fn error(hot: &Hot, whole_ns: f64) -> String {
-    format!("±{:.1}", 100.0 * fraction(hot.error_ns(whole_ns), whole_ns))
+    format!("±{:.1}", 100.0 * fraction(hot.error_ns, whole_ns))
 }
 
 pub fn notes(lines: &Lines) -> Vec<String> {
     let (unsampled, mut notes) = (lines.unsampled_ns as f64, lines.notes.clone());
     let share = fraction(unsampled, unsampled + lines.cpu_ns());
-    if share > SMALLEST_PART && unsampled > 5e7 {
+    if share > MUCH_UNSAMPLED && unsampled > 5e7 {
         let (time, share) = (duration(unsampled), percent(share));
         notes.push(format!(
-            "{time} of processor time ({share}) is in no sample, such as that of very short threads"
+            "{time} of processor time ({share}) is in no sample, such as that before the first region or of very short threads"
         ));
     }
     notes

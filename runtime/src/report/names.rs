@@ -1,6 +1,8 @@
 //! The names that reports show.
 
-use crate::profile::{Fold, Key, Kind, Label, PathRow, Profile, RowId, Site, SiteId, Tree};
+use crate::profile::{
+    Fold, Key, Kind, Label, PathRow, Profile, RowId, Site, SiteId, Tree, distinct_tail,
+};
 use std::collections::HashMap;
 
 /// Each site's name, with as much of its module path as it takes to tell it from the others.
@@ -80,19 +82,14 @@ impl Names {
 
 fn distinct_name(site: &Site, namesakes: &[&Site]) -> String {
     let others = || namesakes.iter().filter(|other| !std::ptr::eq(**other, site));
-    // How many trailing modules the site shares with the nearest of them.
-    let shared = |other: &&Site| {
-        site.module.rsplit("::").zip(other.module.rsplit("::")).take_while(|(a, b)| a == b).count()
-    };
-    let Some(needed) = others().filter(|other| other.module != site.module).map(shared).max()
-    else {
+    let modules = others().map(|other| other.module.as_str()).filter(|&other| other != site.module);
+    let Some(tail) = distinct_tail(&site.module, modules) else {
         let has_twin = others().next().is_some();
         return site.qualified.as_ref().filter(|_| has_twin).unwrap_or(&site.name).clone();
     };
     let has_twin = others().any(|other| other.module == site.module);
     let name = site.qualified.as_ref().filter(|_| has_twin).unwrap_or(&site.name);
-    let start = site.module.rmatch_indices("::").nth(needed).map_or(0, |(at, _)| at + 2);
-    if site.module.is_empty() { name.clone() } else { format!("{}::{name}", &site.module[start..]) }
+    if site.module.is_empty() { name.clone() } else { format!("{tail}::{name}") }
 }
 
 pub fn is_printable(letter: char) -> bool {

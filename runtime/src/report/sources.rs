@@ -26,10 +26,15 @@ impl<'a> Sources<'a> {
         let lines = self.files.entry(file).or_insert_with(|| {
             let places = [self.root.join(file), file.into()];
             let found: Vec<String> = places.iter().filter_map(|place| read_source(place)).collect();
-            let same = found.iter().find(|text| digest.is_none_or(|digest| digest == digest_of_source(text)));
+            let same = found
+                .iter()
+                .find(|text| digest.is_none_or(|digest| digest == digest_of_source(text)));
             if same.is_none() && !file.is_empty() {
                 self.fault.get_or_insert_with(|| match found.is_empty() {
-                    true => format!("{} cannot be read; `profiled report` finds sources from the project's folder too", places[0].display()),
+                    true => format!(
+                        "{} cannot be read, so run `profiled report` in the project's folder",
+                        places[0].display()
+                    ),
                     false => format!("{file} has changed since the run"),
                 });
             }

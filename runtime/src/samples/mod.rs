@@ -15,4 +15,4 @@ mod linux;
 mod taken;
 
 pub use linux::{Sampler, Symbols};
-pub use taken::{Place, Placed, Taken};
+pub use taken::{Place, Placed, Row, Taken};

@@ -38,9 +38,18 @@ pub struct Taken {
     pub notes: Vec<String>,
 }
 
-/// A stack with its row in one tree, and that row's site.
+#[derive(Clone, Copy)]
+pub struct Row {
+    pub id: RowId,
+    /// The nearest that is in the user's source.
+    pub site: &'static Site,
+    /// In a job that has no region of its own open, the line that has forked it. Otherwise 0.
+    pub fork_line: u32,
+}
+
+/// A stack with its row in one tree.
 #[derive(Clone, Copy)]
 pub struct Placed {
     pub stack: usize,
-    pub row: Option<(RowId, &'static Site)>,
+    pub row: Option<Row>,
 }

@@ -93,7 +93,7 @@ pub fn code(profile: &Profile, names: &Names) -> Option<Code> {
             })
         };
         functions.push(HotFunction {
-            name: printable(&function.name),
+            name: printable(function.shown()),
             file: printable(&function.file),
             regions: printable(&regions(hot, names, &profile.paths)),
             figures: figures(hot),
@@ -139,7 +139,7 @@ fn frames(profile: &Profile, lines: &Lines, places: &HashMap<FunctionId, usize>)
         for function in outside.into_iter().chain(calls.iter().chain(&spot.leaf).copied().map(Some))
         {
             let at = *known.entry((parent, function)).or_insert_with(|| {
-                let name = printable(function.map_or(OUTSIDE, |id| &lines.functions[id].name));
+                let name = printable(function.map_or(OUTSIDE, |id| lines.functions[id].shown()));
                 let function = function.and_then(|id| places.get(&id).copied());
                 frames.push(Frame { parent, name, function, width: 0.0, cpu: 0.0 });
                 frames.len() - 1

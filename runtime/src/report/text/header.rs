@@ -128,7 +128,10 @@ fn write_cost(page: &mut Page, cost: f64) {
     );
     let beside = cost::share_beside_sites(page.profile);
     if beside > cost / 4.0 {
-        let what = "samples, steps, phases, snapshots, contexts and the first calls of paths";
+        let samples =
+            if page.profile.lines.is_some() { "samples (see PROFILED_SAMPLES), " } else { "" };
+        let what =
+            format!("{samples}steps, phases, snapshots, contexts and the first calls of paths");
         page.line(Style::Plain, &format!("{} of the run went to {what}", percent(beside)));
     }
     let costly = cost::costly_sites(page.profile, &page.lines);

@@ -101,9 +101,9 @@ fn write_functions(page: &mut Page, lines: &Lines, tree: &Tree, most: usize) {
         // Without lines, this is the one place to say what it called.
         let name = match leaves(hot, lines) {
             leaves if function.file.is_empty() && !leaves.is_empty() => {
-                format!("{} → {leaves}", function.name)
+                format!("{} → {}", function.shown(), first_that_fit(&leaves, 22))
             }
-            _ => function.name.clone(),
+            _ => function.shown().to_owned(),
         };
         let (file, regions) = (
             shorten(&place(function, 0), 14),
@@ -134,7 +134,7 @@ fn write_lines<'a>(page: &mut Page, lines: &'a Lines, sources: &mut Sources<'a>)
         let regions = first_that_fit(&regions(hot, &page.names, &page.profile.paths), 26);
         let place =
             if function.file.is_empty() { "(no line)".into() } else { place(function, hot.line) };
-        table.row(&[place, cpu, share, error, shorten(&function.name, 26), regions]);
+        table.row(&[place, cpu, share, error, shorten(function.shown(), 26), regions]);
         let leaves = first_that_fit(&leaves(hot, lines), 40);
         let leaves = if leaves.is_empty() { leaves } else { format!("  → {leaves}") };
         let text = sources.line(function, hot.line).unwrap_or_default().trim();
@@ -158,7 +158,13 @@ fn write_labels(page: &mut Page, lines: &Lines) {
             of_rows.push(own.or_else(|| of_rows[key.parent?]));
         }
         let value = |spot: &Spot| of_rows[spot.path?];
-        let whole = Hot { function: 0, line: 0, cpu_ns: 0.0, spots: lines.spots.iter().collect() };
+        let whole = Hot {
+            function: 0,
+            line: 0,
+            cpu_ns: 0.0,
+            error_ns: 0.0,
+            spots: lines.spots.iter().collect(),
+        };
         let mut values = whole.parts(value);
         values.truncate(BRIEF);
         values.order_by_key(|&(value, _)| (value.parse::<i128>().ok(), value));
@@ -186,7 +192,7 @@ fn write_labels(page: &mut Page, lines: &Lines) {
                 .zip(&values)
                 .map(|(&ns, &(_, whole_ns))| percent(fraction(ns, whole_ns)));
             table.row(
-                &[lines.functions[hot.function].name.clone()]
+                &[lines.functions[hot.function].shown().to_owned()]
                     .into_iter()
                     .chain(shares)
                     .collect::<Vec<_>>(),

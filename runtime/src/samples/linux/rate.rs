@@ -60,8 +60,9 @@ impl Rate {
             .filter(|&gap| gap > SHORTEST_GAP);
         gaps.iter_mut().zip(found).for_each(|(slot, gap)| *slot = gap);
         sources::close_event(event);
-        let median = gaps.select_nth_unstable(4).1;
-        self.delivery_ns.store(SHORTEST_GAP.max(*median).as_nanos() as u64, Relaxed);
+        // Some gaps also hold the turns of other threads.
+        let typical = gaps.select_nth_unstable(2).1;
+        self.delivery_ns.store(SHORTEST_GAP.max(*typical).as_nanos() as u64, Relaxed);
         true
     }
 }

@@ -21,7 +21,7 @@ use libc::{c_int, c_void, siginfo_t};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// The thread looks for new threads this often at first, and then less and less.
 const FIRST_ROUND: Duration = Duration::from_millis(2);
@@ -105,7 +105,6 @@ impl Sampler {
         self.started.get().inspect(|started| started.tables.threads.forget_all());
         self.time.watcher.store(0, SeqCst);
         self.process.store(std::process::id(), SeqCst);
-        self.reset();
         self.thread_begins();
         // Without the thread, those that open regions are still sampled.
         _ = thread::spawn(|| _ = RUNNING.get().inspect(|sampler| sampler.watch()));
@@ -146,9 +145,10 @@ impl Sampler {
         self.phases.store(phases, Relaxed);
     }
 
+    /// The process calls it as it is loaded too, so the time before the start counts as unsampled.
     pub fn reset(&self) {
-        if let Some(Started { tables, .. }) = self.running() {
-            self.time.reset();
+        self.time.reset();
+        if let Some(Started { tables, .. }) = self.started.get() {
             tables.table.clear_sums();
             tables.threads.forget_left_over();
             tables.threads.slots().for_each(|thread| thread.cost_ns.store(0, Relaxed));
@@ -177,7 +177,7 @@ impl Sampler {
         let notes = [
             (
                 self.lacks_events.load(Relaxed),
-                "without perf_event_open, samples come at the kernel's ticks and may misjudge a loop paced by the clock",
+                "without perf events, samples come at the kernel's ticks and may misjudge a loop paced by the clock",
             ),
             (
                 !Memory::of_this_thread().is_readable(),
@@ -235,7 +235,7 @@ impl Sampler {
     }
 
     fn take(&self, source: Source, registers: Registers, unwinder: &mut Unwinder) -> Option<()> {
-        let (began, memory) = (Instant::now(), Memory::of_this_thread());
+        let memory = Memory::of_this_thread();
         let Started { tables, lasting, rate, locate } = self.started.get()?;
         let thread = tables
             .threads
@@ -259,7 +259,7 @@ impl Sampler {
                 cpu_ns: weight.cpu_ns,
             });
         }
-        thread.end_sample(rate.delivery_ns(), began.elapsed().as_nanos() as u64);
+        thread.end_sample(memory.task, rate.delivery_ns());
         Some(())
     }
 }

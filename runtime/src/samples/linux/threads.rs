@@ -78,7 +78,9 @@ impl Thread {
 
     /// An event that has come during the handler must find itself too soon after this one. Otherwise a
     /// slow handler would take samples of itself for ever.
-    pub fn end_sample(&self, delivery_ns: u64, handler_ns: u64) {
+    pub fn end_sample(&self, task: pid_t, delivery_ns: u64) {
+        let now = CpuClock::Precise.read(task).unwrap_or(0);
+        let handler_ns = now.saturating_sub(self.latest_sample_ns.load(Relaxed));
         self.latest_event_ns.fetch_add(handler_ns, Relaxed);
         self.cost_ns.fetch_add(delivery_ns + handler_ns, Relaxed);
     }
@@ -217,7 +219,7 @@ impl Threads {
         let period_ns = rate.period_ns();
         let now = CpuClock::Precise.read(task)?;
         thread.latest_sample_ns.store(now, Relaxed);
-        let owed = now.saturating_sub(thread.given_ns.load(Relaxed));
+        let given = thread.given_ns.load(Relaxed);
         let all = advance(&thread.all_ticks_ns, CpuClock::AllTicks.read(task)?);
         let is_in_kernel =
             2 * advance(&thread.user_ticks_ns, CpuClock::UserTicks.read(task)?) < all;
@@ -226,13 +228,15 @@ impl Threads {
             // It has waited behind another, and shows the same moment.
             Source::Event if advance(&thread.latest_event_ns, now) < period_ns / 4 => return None,
             Source::Event => {
-                let cpu_ns = owed.min(period_ns);
-                let rest_ns = (KERNEL_SAMPLE_NS + period_ns).saturating_sub(owed - cpu_ns);
+                // A sample from the kernel has taken the first part of this period too. So this one
+                // runs ahead of the clock, and the kernel's next gets that much less.
+                let cpu_ns = period_ns.min((now + period_ns).saturating_sub(given));
+                let rest_ns = (given + cpu_ns + KERNEL_SAMPLE_NS + period_ns).saturating_sub(now);
                 sources::set_timer(thread.timer.load(Relaxed), rest_ns, period_ns);
                 Weight { cpu_ns, is_in_kernel: false }
             }
             Source::Timer if !is_in_kernel && thread.event.load(Relaxed) != NONE => return None,
-            Source::Timer => Weight { cpu_ns: owed, is_in_kernel },
+            Source::Timer => Weight { cpu_ns: now.saturating_sub(given), is_in_kernel },
         };
         thread.given_ns.fetch_add(weight.cpu_ns, Relaxed);
         let is_fresh = || {

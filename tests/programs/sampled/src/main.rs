@@ -69,6 +69,8 @@ fn main() {
         "callees" => places::callees(),
         "plugins" => places::plugins(),
         "threads" => places::threads(),
+        "namesakes" => places::namesakes(),
+        "rayons-work" => places::rayons_work(),
         "waits" => places::waits(),
         "spans" => places::spans(),
         "ends" => places::ends(&argument(2)),

@@ -113,6 +113,47 @@ pub fn threads() {
     forks_unseen();
 }
 
+mod fluid {
+    #[inline(never)]
+    pub fn flux() {
+        crate::for_ms(200, || crate::burn!(std::hint::black_box(100_005)));
+    }
+}
+
+mod solid {
+    #[inline(never)]
+    pub fn flux() {
+        crate::for_ms(400, || crate::burn!(std::hint::black_box(100_006)));
+    }
+}
+
+#[profiled]
+pub fn namesakes() {
+    fluid::flux();
+    solid::flux();
+}
+
+#[profiled]
+fn sums(values: &[f64]) -> f64 {
+    values.par_iter().sum() // asks for a sum
+}
+
+#[profiled]
+fn sorts(values: &mut [u64]) {
+    values.par_sort_unstable();
+}
+
+/// The workers run only rayon's own code.
+pub fn rayons_work() {
+    let values = vec![0.5; 1 << 22];
+    (0..150).for_each(|_| _ = black_box(sums(&values)));
+    sorts(
+        &mut (0..1_u64 << 23)
+            .map(|at| at.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 9)
+            .collect::<Vec<_>>(),
+    );
+}
+
 pub fn waits() {
     let (mut zeros, mut buffer) = (std::fs::File::open("/dev/zero").unwrap(), vec![0; 32 << 20]);
     for _ in 0..10 {

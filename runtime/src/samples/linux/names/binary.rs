@@ -12,9 +12,12 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 /// One function at an address. All but the outermost there are inlined.
+#[derive(Default)]
 pub struct Found {
     pub name: Option<Name>,
     pub place: Option<(String, u32)>,
+    /// The line tables have its line and not its function, which is in a file of split debug information.
+    pub is_split_off: bool,
 }
 
 pub struct Binary {
@@ -79,7 +82,9 @@ impl Binary {
         let tables = path.as_deref().and_then(debug_file).or(path.clone());
         Binary {
             name: name.trim_end_matches(" (deleted)").to_owned(),
-            is_of_the_system: !is_program && ["/lib", "/usr/lib", "linux-"].into_iter().any(is_in),
+            is_of_the_system: !is_program
+                && (["/lib", "/usr/lib", "linux-"].into_iter().any(is_in)
+                    || name.starts_with("libpython")),
             loader: tables.and_then(|path| Loader::new(path).ok()),
             module: file.loaded(Memory::of_this_thread()),
             path,
@@ -126,10 +131,11 @@ impl Binary {
                 let name = frame.function.as_ref().and_then(|function| function.raw_name().ok());
                 let place =
                     frame.location.and_then(|at| Some((at.file?.to_owned(), at.line.unwrap_or(0))));
-                found.push(Found { name: name.map(|name| Name::of(&name)), place });
+                let is_split_off = name.is_none() && place.is_some();
+                found.push(Found { name: name.map(|name| Name::of(&name)), place, is_split_off });
             }
         }
-        let last = found.pop().unwrap_or(Found { name: None, place: None });
+        let last = found.pop().unwrap_or_default();
         let imported = || {
             let module = self.module.filter(|_| last.place.is_none())?;
             let code = function_around(

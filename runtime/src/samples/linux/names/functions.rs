@@ -24,11 +24,56 @@ impl Name {
         Name { shown: without_modules(&path), path }
     }
 
-    /// The crate that it is declared in, or for a trait's method, that of the type.
-    pub fn krate(&self) -> &str {
+    /// The module that it is declared in, or for a trait's method, that of the type. It is empty for
+    /// other languages.
+    pub fn module(&self) -> &str {
         let path = self.path.trim_start_matches(['<', '&']).trim_start_matches("mut ");
-        path.split_once("::").map_or("", |(first, _)| first)
+        if self.path == self.shown { "" } else { leading_modules(path) }
     }
+
+    /// `sort::recurse` says more than `recurse`, of code that the user has never seen.
+    pub fn for_a_stranger(&self) -> String {
+        match self.module().rsplit("::").next() {
+            Some(last)
+                if !last.is_empty()
+                    && !self.shown.contains("::")
+                    && !self.shown.starts_with("__") =>
+            {
+                format!("{last}::{}", self.shown)
+            }
+            _ => self.shown.clone(),
+        }
+    }
+}
+
+fn leading_modules(path: &str) -> &str {
+    let is_module = |segment: &str| {
+        !segment.starts_with(char::is_uppercase)
+            && segment.chars().all(|letter| letter.is_alphanumeric() || "_{}#".contains(letter))
+    };
+    let ends = path.match_indices("::").map(|(at, _)| at);
+    let end = ends.take_while(|&end| path[..end].rsplit("::").next().is_some_and(is_module)).last();
+    &path[..end.unwrap_or(0)]
+}
+
+/// The function that a line of Rust is in, by the indentation of the source.
+pub fn function_in_source(text: &str, line: u32) -> Option<&str> {
+    let lines: Vec<&str> = text.lines().take(line as usize).collect();
+    let (mut depth, filled) =
+        (usize::MAX, lines.into_iter().rev().filter(|line| !line.trim().is_empty()));
+    // A signature of several lines ends in one that is no deeper than its first.
+    let mut around = filled.filter(|line| {
+        let own = line.len() - line.trim_start().len();
+        let is_around = own < depth
+            && !line.trim_start().starts_with([')', '{', '/'])
+            && line.trim() != "where";
+        depth = if is_around { own } else { depth };
+        is_around
+    });
+    around.find_map(|line| {
+        let name = line.split_whitespace().skip_while(|&word| word != "fn").nth(1)?;
+        name.split(['(', '<']).next()
+    })
 }
 
 fn of_another_language(symbol: &str) -> String {
@@ -75,13 +120,7 @@ fn without_closures(path: &str) -> String {
 }
 
 fn without_modules(path: &str) -> String {
-    let is_module = |segment: &&str| {
-        segment.starts_with(|first: char| first.is_lowercase() || first == '_')
-            || segment.starts_with('{')
-    };
-    let segments: Vec<&str> = path.split("::").collect();
-    let modules = segments[..segments.len() - 1].iter().copied().take_while(is_module);
-    let name = name_of_function(path, &modules.collect::<Vec<_>>().join("::"));
+    let name = name_of_function(path, leading_modules(path));
     // The newer mangling writes a type's own method as `<Type>::method`.
     match name.strip_prefix('<').and_then(|rest| rest.split_once(">::")) {
         Some((owner, method)) if !owner.contains(" as ") => format!("{owner}::{method}"),
@@ -116,4 +155,14 @@ fn symbols_of_each_language_get_plain_names() {
     ] {
         assert_eq!(Name::of(symbol).shown, shown);
     }
+}
+
+#[cfg(test)]
+#[test]
+fn a_line_is_in_the_function_around_it_and_not_in_an_earlier_inner_one() {
+    let text = "impl A {\n    pub async fn outer<T>(\n        a: T,\n    ) {\n        fn inner() {\n            b();\n        }\n\n        c(|| d());\n";
+    assert_eq!(
+        [1, 6, 9].map(|line| function_in_source(text, line)),
+        [None, Some("inner"), Some("outer")]
+    );
 }

@@ -1,6 +1,7 @@
 //! Tells the user's own code from the standard library's, a dependency's and the profiler's.
 
 use super::binary::Binary;
+use super::functions::Name;
 use crate::site;
 use std::collections::HashSet;
 
@@ -17,7 +18,8 @@ const POOLS: [&str; 4] = ["libgomp", "libomp.", "libiomp", "libopenblas"];
 pub enum Owner {
     User,
     Profiler,
-    Rayon,
+    /// Rayon's core, which hands jobs out. Its iterators and sorts do real work.
+    Scheduler,
     /// OpenMP, or another library with threads of its own.
     Pool,
     /// The standard library, or one of the system's.
@@ -35,6 +37,7 @@ pub struct Ownership {
 
 /// The folder of a package that cargo has fetched.
 fn package(file: &str) -> Option<&str> {
+    (!file.contains("/src/vendor/")).then_some(())?;
     let inside = PACKAGES.iter().find_map(|folder| Some(file.find(folder)? + folder.len()))?;
     Some(&file[..file[inside..].find("/src/").map_or(file.len(), |length| inside + length)])
 }
@@ -48,8 +51,10 @@ impl Ownership {
         }
     }
 
-    /// `file` is empty without line tables, and `krate` for code that is not Rust's.
-    pub fn owner(&self, binary: &Binary, krate: &str, file: &str) -> Owner {
+    /// `file` is empty without line tables.
+    pub fn owner(&self, binary: &Binary, name: Option<&Name>, file: &str) -> Owner {
+        let (module, shown) = name.map_or(("", ""), |name| (name.module(), &name.shown));
+        let krate = module.split("::").next().unwrap_or_default();
         let is_a_tools = TOOLS.iter().any(|folder| file.starts_with(folder))
             || INSIDE_TOOLS.iter().any(|folder| file.contains(folder));
         // A package with annotations is the user's, wherever it lies.
@@ -59,11 +64,24 @@ impl Ownership {
             None => file.is_empty() && krate.starts_with(name),
         };
         match krate {
-            _ if file.starts_with(PROFILER) || (file.is_empty() && krate == "profiled") => {
+            // Without line tables, these have the user's futures and closures inlined in them.
+            "profiled"
+                if file.is_empty()
+                    && ["future", "fork"].iter().any(|part| module.contains(part)) =>
+            {
+                Owner::Other
+            }
+            _ if file.starts_with(PROFILER)
+                || (krate == "profiled" && (file.is_empty() || is_a_tools)) =>
+            {
                 Owner::Profiler
             }
+            // `#[global_allocator]` puts these on its own line.
+            _ if shown.starts_with("__rust_") => Owner::System,
             _ if POOLS.iter().any(|name| binary.name.starts_with(name)) => Owner::Pool,
-            _ if is_package("rayon") || is_package("crossbeam") => Owner::Rayon,
+            _ if ["rayon-core", "rayon_core", "crossbeam"].into_iter().any(is_package) => {
+                Owner::Scheduler
+            }
             _ if is_a_tools || binary.is_of_the_system => Owner::System,
             "std" | "core" | "alloc" if file.is_empty() => Owner::System,
             _ if file.is_empty() && self.crates.contains(krate) => Owner::User,

@@ -50,19 +50,19 @@ impl Rate {
     /// Gives the thread that calls it an event for a moment, and times the gaps that this tears in a
     /// loop. Returns whether events are allowed.
     pub fn measure(&self, own: libc::pid_t) -> bool {
-        const PERIOD_NS: u64 = 150_000;
-        const SHORTEST_GAP: Duration = Duration::from_micros(1);
-        let Some(event) = sources::open_event(own, PERIOD_NS) else { return false };
-        let (mut gaps, mut before) = ([Duration::ZERO; 9], Instant::now());
-        let readings = std::iter::repeat_with(Instant::now).take(500_000);
-        let found = readings
-            .map(|now| now - std::mem::replace(&mut before, now))
-            .filter(|&gap| gap > SHORTEST_GAP);
-        gaps.iter_mut().zip(found).for_each(|(slot, gap)| *slot = gap);
+        const PERIOD: Duration = Duration::from_micros(200);
+        const SAMPLES: u32 = 10;
+        // A shorter one is the loop's own, and most of a longer one is another thread's turn.
+        let (shortest, longest) = (Duration::from_nanos(500), PERIOD / 2);
+        let Some(event) = sources::open_event(own, PERIOD.as_nanos() as u64) else { return false };
+        let (mut before, mut ran, mut lost) = (Instant::now(), Duration::ZERO, Duration::ZERO);
+        while ran < SAMPLES * PERIOD {
+            let now = Instant::now();
+            let gap = longest.min(now - std::mem::replace(&mut before, now));
+            (ran, lost) = (ran + gap, if gap > shortest { lost + gap } else { lost });
+        }
         sources::close_event(event);
-        // Some gaps also hold the turns of other threads.
-        let typical = gaps.select_nth_unstable(2).1;
-        self.delivery_ns.store(SHORTEST_GAP.max(*typical).as_nanos() as u64, Relaxed);
+        self.delivery_ns.store(shortest.max(lost / SAMPLES).as_nanos() as u64, Relaxed);
         true
     }
 }

@@ -178,7 +178,8 @@ fn with_full_name<'a>(outwards: &[&'a Frame]) -> Identity<'a> {
 /// by the function that the user has called, and the inner parts of the system's libraries by the
 /// nearest with a name.
 fn running<'a>(foreign: &[&'a Frame]) -> Option<&'a str> {
-    if foreign.first().map(|frame| frame.owner) == Some(Owner::Profiler) {
+    let first_real = foreign.iter().take_while(|frame| frame.is_inlined).count();
+    if foreign.iter().take(first_real + 1).any(|frame| frame.owner == Owner::Profiler) {
         return Some("(profiler)");
     }
     let mut real = foreign.iter().filter(|frame| !frame.is_inlined).peekable();

@@ -25,6 +25,10 @@ impl Mpi {
         let mut build = cargo(&format!(
             "build --release --package {package} --features {features},profiled/lines"
         ));
+        // Built together, the two programs share one build of the profiler.
+        if features.contains("profile") {
+            build.args(["--package", if package == "amr" { "ranks" } else { "amr" }]);
+        }
         // These are not rebuilt for another compiler. With options of its own, each MPI gets its
         // own build of them, and shares the rest.
         for package in ["mpi-sys", "mpi", "ranks"] {

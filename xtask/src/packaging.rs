@@ -13,13 +13,13 @@ pub fn check() -> Result<()> {
     let shell = shell()?;
     let outside = shell.create_temp_dir()?;
     let outside = outside.path();
-    shell.set_var("CARGO_TARGET_DIR", scratch("programs"));
+    shell.set_var("CARGO_TARGET_DIR", scratch("packages"));
 
     cmd!(shell, "cargo package --quiet --allow-dirty --no-verify --package profiled-macros --package profiled").run()?;
     let [macros, runtime] =
         ["profiled-macros", "profiled"].map(|name| outside.join(format!("{name}-{VERSION}")));
     for directory in [&macros, &runtime] {
-        let archive = scratch("programs/package")
+        let archive = scratch("packages/package")
             .join(directory.file_name().unwrap_or_default())
             .with_added_extension("crate");
         cmd!(shell, "tar --extract --touch --file {archive} --directory {outside}").run()?;

@@ -35,15 +35,15 @@ const SUITES: [Suite; 15] = [
     ("browser", &[Need::Python, Need::Browser], || {
         test("--package end-to-end --features browser --test formats chromium")
     }),
-    ("real-code", &[], || real_code::run(&["particular".into()])),
-    ("packages", &[], packaging::check),
     ("platforms", &[Need::CrossTools], platforms::check),
     ("sanitizers", &[Need::RustSource], sanitizers::check),
+    ("real-code", &[], || real_code::run(&["particular".into()])),
+    ("packages", &[], packaging::check),
 ];
 
 /// These have target directories of their own, so they run beside the rest, on the cores that those
 /// leave idle.
-const ASIDE: [&str; 3] = ["loom", "platforms", "sanitizers"];
+const ASIDE: [&str; 5] = ["loom", "platforms", "sanitizers", "real-code", "packages"];
 
 fn test(arguments: &str) -> Result<()> {
     let (shell, arguments) = (shell()?, arguments.split(' '));

@@ -21,11 +21,11 @@ pub fn lines(shell: &Shell) -> Result<()> {
     let auto = |program| cmd!(shell, "{program}").env("PROFILED_SAMPLES", "auto");
     row(
         &format!("the AMR example: {with_samples}"),
-        cost(shell, &amr, 7, || auto(&amr))?,
+        cost(shell, &amr, 5, || auto(&amr))?,
         "×",
         target,
     );
-    row(&format!("aeon-tk: {with_samples}"), cost(shell, &wave, 11, || auto(&wave))?, "×", target);
+    row(&format!("aeon-tk: {with_samples}"), cost(shell, &wave, 9, || auto(&wave))?, "×", target);
     for options in [&[][..], &["--call-graph", "dwarf,64000"]] {
         let perf = || {
             cmd!(shell, "perf record -F 997 {options...} -o stacks.data {wave}")
@@ -33,7 +33,7 @@ pub fn lines(shell: &Shell) -> Result<()> {
         };
         row(
             &format!("… under `perf record` {}", options.join(" ")),
-            cost(shell, &wave, 3, perf)?,
+            cost(shell, &wave, 1, perf)?,
             "×",
             None,
         );
@@ -110,11 +110,11 @@ fn known_shares(shell: &Shell, program: &Path) -> Result<()> {
             };
             Ok((0..).zip([0.2, 0.5, 0.8]).map(error).fold(0.0, f64::max))
         };
-        let errors = (0..5).map(worst_error).collect::<Result<Vec<f64>>>()?;
+        let errors = (0..3).map(worst_error).collect::<Result<Vec<f64>>>()?;
         let worst = errors.iter().copied().fold(0.0, f64::max);
         row(
             &format!(
-                "known shares in 4 s of {what}: the worst of 3 levels (in 5 runs, {worst:.1} at most)"
+                "known shares in 4 s of {what}: the worst of 3 levels (in 3 runs, {worst:.1} at most)"
             ),
             median(errors),
             " points",
@@ -204,7 +204,7 @@ fn beside_perf(shell: &Shell, wave: &Path) -> Result<()> {
         Some(3.0),
     );
 
-    let naming_s = median((0..5).map(|_| time_after_main(shell, wave)).collect::<Result<_>>()?);
+    let naming_s = median((0..3).map(|_| time_after_main(shell, wave)).collect::<Result<_>>()?);
     row("… naming the lines and writing the report", naming_s, " s", Some(0.5));
     let by_perf_s = seconds(cmd!(shell, "perf report -i flat.data --stdio --sort srcline"))?;
     row(

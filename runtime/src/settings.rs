@@ -50,6 +50,7 @@ choices! {
         Tree = "tree",
         Flat = "flat",
         Lines = "lines",
+        Kernels = "kernels",
         Labels = "labels",
         Phases = "phases",
         Steps = "steps",
@@ -78,6 +79,7 @@ choices! {
     DeviceMode {
         Sync = "sync",
         Events = "events",
+        Kernels = "kernels",
         Off = "off",
     }
     Switch {

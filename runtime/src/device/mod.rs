@@ -3,6 +3,7 @@
 
 #![cfg_attr(not(any(feature = "cuda", feature = "opencl")), allow(dead_code))]
 
+pub mod activity;
 mod callback;
 #[cfg(feature = "cuda")]
 pub mod cuda;
@@ -18,3 +19,4 @@ mod spans;
 pub use callback::is_a_drivers_thread;
 pub use devices::Devices;
 pub use markers::{Markers, Payer};
+pub use spans::Spans;

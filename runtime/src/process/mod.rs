@@ -26,6 +26,8 @@ mod sequel;
 mod signals;
 mod start;
 mod state;
+#[cfg(feature = "cuda")]
+mod tracing;
 #[cfg(any(feature = "cuda", feature = "opencl"))]
 pub mod watching;
 

@@ -1,5 +1,6 @@
 //! What the program tells us of its devices.
 
+use super::ending::{Occasion, settle_devices};
 use super::entry::recording;
 use super::state::PROCESS;
 use crate::device::{Devices, queue::Queue};
@@ -8,13 +9,6 @@ use std::sync::Arc;
 
 /// Begins or stops watching the queue.
 pub fn watch(is_watched: bool, queue: impl FnOnce(&'static Devices) -> Option<Arc<dyn Queue>>) {
-    extern "C" fn settle() {
-        let lanes = PROCESS
-            .recorder
-            .lanes()
-            .filter(|_| PROCESS.is_writer() && PROCESS.recorder.devices.is_active());
-        region::unrecorded(|| lanes.for_each(|lane| lane.measures.device_time.settle(true)));
-    }
     recording(|lane| {
         let (queue, device_time) = (queue(&PROCESS.recorder.devices)?, &lane.measures.device_time);
         if is_watched {
@@ -26,7 +20,16 @@ pub fn watch(is_watched: bool, queue: impl FnOnce(&'static Devices) -> Option<Ar
         lane.device_boundary();
         Some(())
     });
-    // The driver's own exit handler may be newer than ours, and so run before it.
+    settle_before_the_driver_ends();
+}
+
+/// The driver's own exit handler may be newer than ours, and so run before it.
+pub(super) fn settle_before_the_driver_ends() {
+    extern "C" fn settle() {
+        if PROCESS.is_writer() {
+            region::unrecorded(|| settle_devices(Occasion::Exit));
+        }
+    }
     // SAFETY: `settle` takes nothing and does not unwind.
     PROCESS.settles_at_exit.call_once(|| _ = unsafe { libc::atexit(settle) });
 }

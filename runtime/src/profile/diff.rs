@@ -1,5 +1,6 @@
 //! Compares the runs of two versions, path by path.
 
+use super::site::Kind;
 use super::stats::Stats;
 use super::tree::{Key, RowId, TreeBuilder};
 use super::whole::Profile;
@@ -69,7 +70,7 @@ impl Pair {
     }
 }
 
-/// Times are thread time for one rank.
+/// Times are thread time for one rank, and for a kernel the device's.
 #[derive(Clone, Copy, Debug)]
 pub struct Change {
     pub path: RowId,
@@ -162,11 +163,8 @@ impl Diff {
             }
             let mut ids: Vec<RowId> = Vec::with_capacity(profile.paths.len());
             for (row, own_error) in profile.paths.into_iter().zip(own_errors) {
-                let path = tree.row(Key {
-                    parent: row.key.parent.map(|old| ids[old]),
-                    site: sites[row.key.site],
-                    ..row.key
-                });
+                let (parent, site) = (row.key.parent.map(|old| ids[old]), sites[row.key.site]);
+                let path = tree.row(Key { parent, site, ..row.key });
                 ids.push(path);
                 if path == changes.len() {
                     changes.push(Change {
@@ -178,8 +176,12 @@ impl Diff {
                     });
                 }
                 let (change, stats) = (&mut changes[path], &row.stats);
-                change.own.0[side].add(stats.self_ns as f64 / ranks, own_error);
-                change.total.0[side].add(stats.total_ns as f64 / ranks, error(stats));
+                let (own_ns, total_ns) = match (union.sites[site].kind, stats.device_ns) {
+                    (Kind::Kernel, Some(ns)) => (ns, ns),
+                    _ => (stats.self_ns, stats.total_ns),
+                };
+                change.own.0[side].add(own_ns as f64 / ranks, own_error);
+                change.total.0[side].add(total_ns as f64 / ranks, error(stats));
                 change.calls.0[side].add(stats.for_averages().calls as f64 / ranks, 0.0);
                 change.ran[side] = true;
             }

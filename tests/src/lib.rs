@@ -13,7 +13,7 @@ pub fn root() -> &'static Path {
 
 /// Builds go beside the tests' own, whose directory cargo keeps locked.
 pub fn target_dir(name: &str) -> PathBuf {
-    std::env::current_exe().unwrap().ancestors().nth(3).unwrap().join(name)
+    root().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into())).join(name)
 }
 
 pub fn cargo(arguments: &str) -> Command {

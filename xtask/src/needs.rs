@@ -1,12 +1,10 @@
 //! What the suites need beyond Rust, and how to get it.
 
 use crate::{scratch, shell};
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail, ensure};
 use std::path::{Path, PathBuf};
 use xshell::cmd;
 
-/// The oldest Rust that the project builds with.
-pub const MINIMUM_RUST: &str = "1.94.0";
 pub const TARGETS: [&str; 4] = [
     "aarch64-unknown-linux-gnu",
     "aarch64-apple-darwin",
@@ -14,12 +12,16 @@ pub const TARGETS: [&str; 4] = [
     "wasm32-unknown-unknown",
 ];
 
+/// Debian's is older, so this is not installed.
+const NODE: u32 = 26;
+
 const PYTHON_PACKAGES: [&str; 5] = [
     "llnl-hatchet==2026.3.0",
-    "llnl-thicket==2026.1.0",
-    "pandas==3.*",
+    "llnl-thicket==2026.1.1",
+    "pandas==3.1.*",
+    // The tests build cudarc for CUDA 12, and it loads no later NVRTC.
     "nvidia-cuda-nvrtc-cu12==12.9.*",
-    "playwright==1.*",
+    "playwright==1.66.*",
 ];
 
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -30,7 +32,7 @@ pub enum Need {
     Python,
     /// With speedscope, in the build directory.
     Browser,
-    /// The minimum Rust with the other targets, and an emulator for Arm.
+    /// The other targets' standard libraries, and an emulator for Arm.
     CrossTools,
     /// The source of the standard library, for the Rust that is in use.
     RustSource,
@@ -59,37 +61,11 @@ pub fn speedscope() -> PathBuf {
     scratch("speedscope/node_modules/speedscope/dist/release")
 }
 
-/// The directory with the minimum Rust's `cargo` and `rustc`.
-pub fn minimum_rust() -> Option<PathBuf> {
-    let shell = shell().ok()?;
-    let from_rustup = cmd!(shell, "rustup which rustc --toolchain {MINIMUM_RUST}")
-        .env("RUSTUP_AUTO_INSTALL", "0")
-        .ignore_stderr()
-        .read();
-    let places = [
-        Some(scratch("rust/bin")),
-        from_rustup.ok().and_then(|rustc| Some(Path::new(&rustc).parent()?.to_owned())),
-    ];
-    places
-        .into_iter()
-        .flatten()
-        .find(|bin| TARGETS.iter().all(|target| bin.join("../lib/rustlib").join(target).is_dir()))
-}
-
-fn rust_version() -> Result<String> {
-    let (shell, words) = (shell()?, |text: String| text.split(' ').nth(1).map(str::to_owned));
-    words(cmd!(shell, "rustc --version").read()?).context("rustc has no version")
-}
-
-/// The directory with the standard library's workspace.
-pub fn rust_source() -> Option<PathBuf> {
-    let shell = shell().ok()?;
-    let own = cmd!(shell, "rustc --print sysroot").read().ok()?.into();
-    let places = [own, scratch(&format!("rust-src-{}", rust_version().ok()?))];
-    places
-        .into_iter()
-        .map(|place: PathBuf| place.join("lib/rustlib/src/rust/library"))
-        .find(|path| path.is_dir())
+/// Whether the Rust that is in use has this part of a standard library.
+fn rust_has(part: &str) -> bool {
+    let sysroot =
+        || shell().ok().and_then(|shell| cmd!(shell, "rustc --print sysroot").read().ok());
+    sysroot().is_some_and(|sysroot| Path::new(&sysroot).join("lib/rustlib").join(part).is_dir())
 }
 
 impl Need {
@@ -126,7 +102,7 @@ impl Need {
             ],
             Need::RustSource => vec![],
             Need::Python => vec![("python3-venv", has_venv())],
-            Need::Browser => vec![("chromium", on_path("chromium")), ("npm", on_path("npm"))],
+            Need::Browser => vec![("chromium", on_path("chromium"))],
             Need::CrossTools => vec![
                 ("qemu-user", on_path("qemu-aarch64")),
                 ("gcc-aarch64-linux-gnu", on_path("aarch64-linux-gnu-gcc")),
@@ -142,11 +118,13 @@ impl Need {
             Need::Python if installed != PYTHON_PACKAGES.join(" ") || !python().exists() => {
                 Some(format!("Python's {}", PYTHON_PACKAGES.join(" ")))
             }
-            Need::Browser if !speedscope().exists() => Some("npm's speedscope".into()),
-            Need::CrossTools if minimum_rust().is_none() => {
-                Some(format!("Rust {MINIMUM_RUST} for {}", TARGETS.join(" ")))
+            Need::Browser if !speedscope().exists() => {
+                Some(format!("npm's speedscope, by way of Node.js {NODE}"))
             }
-            Need::RustSource if rust_source().is_none() => Some("rust-src".into()),
+            Need::CrossTools if !TARGETS.into_iter().all(rust_has) => {
+                Some(format!("rustup's targets {}", TARGETS.join(" ")))
+            }
+            Need::RustSource if !rust_has("src/rust/library") => Some("rust-src".into()),
             _ => None,
         }
     }
@@ -172,44 +150,22 @@ impl Need {
                 shell.write_file(directory.join("installed"), PYTHON_PACKAGES.join(" "))?;
             }
             Need::Browser => {
+                let version = cmd!(shell, "node --print parseInt(process.versions.node)").read();
+                let major = version.ok().and_then(|major| major.parse().ok());
+                ensure!(major >= Some(NODE), "install Node.js {NODE} or later, with npm");
                 let directory = shell.create_dir(scratch("speedscope"))?;
                 cmd!(
                     shell,
-                    "npm install --silent --ignore-scripts --prefix {directory} speedscope@1"
+                    "npm install --silent --ignore-scripts --prefix {directory} speedscope@1.25"
                 )
                 .run()?;
             }
-            Need::CrossTools if on_path("micromamba") => {
-                let packages = TARGETS.map(|target| format!("rust-std-{target}={MINIMUM_RUST}"));
-                conda(
-                    &scratch("rust"),
-                    &[&packages[..], &[format!("rust={MINIMUM_RUST}")]].concat(),
-                )?;
-            }
-            Need::CrossTools => {
-                let targets = TARGETS.join(",");
-                cmd!(shell, "rustup toolchain install {MINIMUM_RUST} --profile minimal --no-self-update --target {targets}").run()?;
-            }
-            Need::RustSource if on_path("micromamba") => {
-                let version = rust_version()?;
-                let packages = [format!("rust-src={version}"), "--no-deps".into()];
-                conda(&scratch(&format!("rust-src-{version}")), &packages)?;
-            }
+            Need::CrossTools => cmd!(shell, "rustup target add {TARGETS...}").run()?,
             Need::RustSource => cmd!(shell, "rustup component add rust-src").run()?,
             Need::Mpi | Need::OpenCl => {}
         }
         Ok(())
     }
-}
-
-pub fn conda(directory: &Path, packages: &[String]) -> Result<()> {
-    let shell = shell()?;
-    Ok(cmd!(
-        shell,
-        "micromamba create --yes --quiet --prefix {directory} --channel conda-forge {packages...}"
-    )
-    .quiet()
-    .run()?)
 }
 
 pub fn install(needs: &[Need]) -> Result<()> {

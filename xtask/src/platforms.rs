@@ -1,23 +1,18 @@
-//! Other machines, and the minimum Rust.
+//! Other machines.
 
-use crate::needs::{TARGETS, minimum_rust};
+use crate::needs::TARGETS;
 use crate::{scratch, shell};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use xshell::cmd;
 
 pub fn check() -> Result<()> {
-    let (shell, bin) = (shell()?, minimum_rust().context("the minimum Rust is missing")?);
-    let (cargo, [arm, macos, windows, wasm]) = (bin.join("cargo"), TARGETS);
-    shell.set_var("RUSTC", bin.join("rustc"));
-    shell.set_var("CARGO_TARGET_DIR", scratch("minimum"));
+    let (shell, [arm, macos, windows, wasm]) = (shell()?, TARGETS);
+    shell.set_var("CARGO_TARGET_DIR", scratch("platforms"));
     shell.set_var("RUSTFLAGS", "--deny warnings");
-    cmd!(
-        shell,
-        "{cargo} check --quiet --package profiled --features profile,cli,lines,cuda,opencl"
-    )
-    .run()?;
+    cmd!(shell, "cargo check --quiet --package profiled --features profile,cli,lines,cuda,opencl")
+        .run()?;
     for (target, features) in [(macos, "profile,lines"), (windows, "profile,lines"), (wasm, "")] {
-        cmd!(shell, "{cargo} check --quiet --package profiled --package strict --features={features} --target {target}").run()?;
+        cmd!(shell, "cargo check --quiet --package profiled --package strict --features={features} --target {target}").run()?;
     }
 
     let emulator = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"];
@@ -29,15 +24,15 @@ pub fn check() -> Result<()> {
         ["estimates", "profiles", "random_programs"].map(|name| format!("--skip=tests::{name}"));
     cmd!(
         shell,
-        "{cargo} test --quiet --package profiled --profile dev --lib --features lines --target {arm} -- {skipped...}"
+        "cargo test --quiet --package profiled --profile dev --lib --features lines --target {arm} -- {skipped...}"
     )
     .run()?;
     // Those have a clock of their own. These read the real counter.
     let run = |case: &str| -> Result<String> {
-        let csv = scratch("minimum/run.csv");
+        let csv = scratch("platforms/run.csv");
         let run = cmd!(
             shell,
-            "{cargo} run --quiet --package cases --bin cases --features profile,profiled/lines --target {arm} {case}"
+            "cargo run --quiet --package cases --bin cases --features profile,profiled/lines --target {arm} {case}"
         );
         run.env("PROFILED_OUTPUT", &csv).env("PROFILED_REPORT", "none").run()?;
         Ok(shell.read_file(csv)?)

@@ -1,8 +1,7 @@
 //! Threaded programs under the address and thread sanitizers.
 
-use crate::needs::rust_source;
 use crate::{scratch, shell};
-use anyhow::{Context, Result};
+use anyhow::Result;
 use xshell::cmd;
 
 const CASES: [&str; 9] = [
@@ -20,10 +19,8 @@ const CASES: [&str; 9] = [
 pub fn check() -> Result<()> {
     let shell = shell()?;
     let host = cmd!(shell, "rustc --print host-tuple").read()?;
-    // Sanitizers are unstable. The thread sanitizer also has to see inside the standard library,
-    // and this is cargo's only way to be told where that is.
+    // Sanitizers are unstable. So is building the standard library, which the thread sanitizer has to see into.
     shell.set_var("RUSTC_BOOTSTRAP", "1");
-    shell.set_var("__CARGO_TESTS_ONLY_SRC_ROOT", rust_source().context("rust-src is missing")?);
     // Full optimisation would double the time of the builds, and find nothing more.
     shell.set_var("CARGO_PROFILE_RELEASE_OPT_LEVEL", "1");
     // The helper thread reads every lane while the others write.

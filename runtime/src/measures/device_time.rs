@@ -124,8 +124,7 @@ impl OwnDeviceTime {
             return;
         }
         self.end_captures();
-        let (ns_per_cycle, payer) =
-            (clock.ns_per_cycle(), Some(current).filter(|_| !clock.is_paused()));
+        let (ns_per_cycle, payer) = (clock.ns_per_cycle(), (!clock.is_paused()).then_some(current));
         let mut markers = self.markers.lock().unwrap_or_else(PoisonError::into_inner);
         self.devices.boundary(self.thread_id(), &mut markers, payer, clock.machine.os_ns() as f64);
         for (node, ns) in markers.finished.drain(..) {

@@ -149,7 +149,7 @@ fn look_at_the_helper(waited: Duration) -> bool {
     let later = |next_us| (now_us >= next_us).then_some(now_us + LOOK.as_micros() as u64);
     // It waits for the bell before it writes and for the other ranks after, and needs no one then.
     let is_writing = || PROCESS.helper.is_writing.load(SeqCst);
-    if fate.next_look_us.fetch_update(SeqCst, SeqCst, later).is_err() {
+    if fate.next_look_us.try_update(SeqCst, SeqCst, later).is_err() {
         return false;
     }
     if !is_writing() {

@@ -109,6 +109,6 @@ impl Family {
     pub fn take_lost_children(&self) -> usize {
         let places = self.shared.get().into_iter().flat_map(|shared| &shared.unsaved);
         let is_lost = |child| (child != 0 && has_ended(child)).then_some(0);
-        places.filter(|place| place.fetch_update(SeqCst, SeqCst, is_lost).is_ok()).count()
+        places.filter(|place| place.try_update(SeqCst, SeqCst, is_lost).is_ok()).count()
     }
 }

@@ -93,7 +93,7 @@ impl Balance {
     #[inline]
     fn unbooked(&self) -> Option<Share> {
         let figures = self.latest.beyond(&self.booked);
-        Some(Share { node: self.node?, figures }).filter(|_| figures != Figures::default())
+        (figures != Figures::default()).then_some(Share { node: self.node?, figures })
     }
 }
 

@@ -55,7 +55,7 @@ impl Touched {
                 *unread = unread.map(|bits| bits | noted);
                 let (mut bits, mut again) = (std::mem::take(&mut unread[asker as usize]), 0);
                 while bits != 0 {
-                    let (bit, index) = (bits & bits.wrapping_neg(), bits.trailing_zeros() as usize);
+                    let (bit, index) = (bits.isolate_lowest_one(), bits.trailing_zeros() as usize);
                     bits ^= bit;
                     let Some(node) = nodes.get(64 * word + index).and_then(|node| node.get())
                     else {

@@ -33,7 +33,7 @@ fn declared_and_defined(mpi: Mpi) -> [BTreeSet<String>; 2] {
     let find = |get: fn(&serde_json::Value) -> Option<&str>, part: &str| {
         messages.iter().filter_map(get).find(|path| path.contains(part)).unwrap()
     };
-    let bindings = find(|message| message["out_dir"].as_str(), "/mpi-sys-").to_owned()
+    let bindings = find(|message| message["out_dir"].as_str(), "/mpi-sys/").to_owned()
         + "/functions_and_types.rs";
     let library = find(|message| message["filenames"][0].as_str(), "/libprofiled-");
     let names = |text: String, before: &str| {

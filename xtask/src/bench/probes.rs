@@ -1,7 +1,7 @@
 //! Costs of single calls, and accuracy.
 
 use super::{build, figures, heading, median, row, stated};
-use crate::needs::{Need, conda};
+use crate::needs::Need;
 use crate::{root, scratch};
 use anyhow::Result;
 use std::collections::HashMap;
@@ -16,7 +16,12 @@ const FLOOR: &str = " × floor";
 fn amrex(shell: &Shell) -> Result<HashMap<String, f64>> {
     let (prefix, source) = (scratch("bench/amrex"), root().join("xtask/bench/peers/amrex.cpp"));
     if !prefix.join("include/AMReX.H").exists() {
-        conda(&prefix, &["amrex=26.10=nompi*".into()])?;
+        cmd!(
+            shell,
+            "micromamba create --yes --quiet --prefix {prefix} --channel conda-forge amrex=26.10=nompi*"
+        )
+        .quiet()
+        .run()?;
     }
     let flags =
         ["-O3", "-std=c++20", "-fopenmp", "-DAMREX_SPACEDIM=3", "-lamrex_3d", "-o", "amrex"];

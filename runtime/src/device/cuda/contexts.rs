@@ -36,7 +36,7 @@ impl Contexts {
     }
 
     pub fn end_captures(&self, count: usize) {
-        _ = self.captures.fetch_update(SeqCst, SeqCst, |open| Some(open.saturating_sub(count)));
+        self.captures.update(SeqCst, SeqCst, |open| open.saturating_sub(count));
     }
 
     /// Whether waits have been left out for a capture that never seemed to end.

@@ -87,7 +87,7 @@ impl Table {
         });
         let Err(slot) = found else { return found.ok() };
         let next = |count: u32| ((count as usize) < limit).then_some(count + 1);
-        let id = self.count.fetch_update(AcqRel, Acquire, next).ok()? + 1;
+        let id = self.count.try_update(AcqRel, Acquire, next).ok()? + 1;
         let entry = self.entry(id);
         entry.parent.store(parent, Relaxed);
         entry.word.store(word, Relaxed);

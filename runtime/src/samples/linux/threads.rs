@@ -243,8 +243,8 @@ impl Threads {
             sources::elapsed_ns().saturating_sub(self.left_at_ns.load(Relaxed)) < LEFT_OVER_KEEPS_NS
         };
         if thread.is_new.swap(false, Relaxed) && is_fresh() {
-            let take = |left: u64| Some(left.saturating_sub(4 * SHORT_LIFE_NS));
-            let left = self.left_over_ns.fetch_update(Relaxed, Relaxed, take).unwrap_or(0);
+            let take = |left: u64| left.saturating_sub(4 * SHORT_LIFE_NS);
+            let left = self.left_over_ns.update(Relaxed, Relaxed, take);
             weight.cpu_ns += left.min(4 * SHORT_LIFE_NS);
         }
         Some(weight).filter(|weight| weight.cpu_ns > 0)

@@ -101,7 +101,7 @@ fn crash(how: &str) {
 fn work(is_last: bool, all: &Barrier, how: &str, after: Duration) {
     all.wait();
     let began = Instant::now();
-    for round in 0.. {
+    for round in 0..usize::MAX {
         allocate(round);
         if round % 64 == 0 {
             profiled::step();

@@ -17,7 +17,8 @@ const NODE: u32 = 26;
 
 const PYTHON_PACKAGES: [&str; 5] = [
     "llnl-hatchet==2026.3.0",
-    "llnl-thicket==2026.1.1",
+    // 2026.1.1 refuses pandas 3, which Hatchet requires.
+    "llnl-thicket==2026.1.0",
     "pandas==3.1.*",
     // The tests build cudarc for CUDA 12, and it loads no later NVRTC.
     "nvidia-cuda-nvrtc-cu12==12.9.*",

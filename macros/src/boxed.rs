@@ -7,7 +7,7 @@ use proc_macro::{Delimiter, Group, TokenStream, TokenTree};
 
 /// Rewrites the block, if the body has this form, and says whether it has.
 pub fn edit(item: &mut Item, options: &Options, edit: impl FnOnce(Group) -> TokenStream) -> bool {
-    let mut tokens = item.body.as_ref().map(contents).unwrap_or_default();
+    let mut tokens = item.body.as_ref().map_or_default(contents);
     let Some(arguments) = tokens.group(tokens.len().wrapping_sub(1), Delimiter::Parenthesis) else {
         return false;
     };

@@ -73,7 +73,7 @@ impl Item {
         let (index, found) = self.attributes().enumerate().find_map(|(index, inside)| {
             let options = inside.group(inside.len().checked_sub(1)?, Delimiter::Parenthesis);
             let name = inside.len().checked_sub(1 + usize::from(options.is_some()))?;
-            let options = options.map(|group| group.stream()).unwrap_or_default();
+            let options = options.map_or_default(|group| group.stream());
             inside.is_word(name, "profiled").then(|| (index, (inside[name].span(), options)))
         })?;
         self.attributes.remove(index);

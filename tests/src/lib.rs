@@ -173,8 +173,7 @@ pub struct Run {
 
 impl Run {
     pub fn of(output: Output, directory: Option<TempDir>) -> Self {
-        let [stdout, stderr] = [output.stdout, output.stderr]
-            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let [stdout, stderr] = [output.stdout, output.stderr].map(String::from_utf8_lossy_owned);
         Run { status: output.status, stdout, stderr, directory }
     }
 
@@ -251,10 +250,8 @@ impl Rows {
         for row in
             csv::Reader::from_reader(text.as_bytes()).deserialize().map(|row| Row(row.unwrap()))
         {
-            let parent = row
-                .text("parent")
-                .parse()
-                .map_or(String::new(), |id: usize| format!("{}/", paths[id]));
+            let parent =
+                row.text("parent").parse().map_or_default(|id: usize| format!("{}/", paths[id]));
             assert_eq!(row.number("id"), paths.len() as f64);
             assert!(
                 row.number("self_s") >= 0.0 && row.number("self_s") <= row.number("total_s"),
@@ -304,7 +301,7 @@ impl Spots {
         let (rows, text) = (run.rows(), run.read("run.lines.csv"));
         let with_path = |mut spot: HashMap<String, String>| {
             let row = rows.0.iter().find(|(_, row)| row.text("id") == spot["id"]);
-            spot.insert("path".into(), row.map(|(path, _)| path.clone()).unwrap_or_default());
+            spot.insert("path".into(), row.map_or_default(|(path, _)| path.clone()));
             Row(spot)
         };
         Spots(

@@ -2,6 +2,7 @@
 #![cfg(not(feature = "mpi"))]
 
 use amr::{Mesh, World, blast};
+use std::assert_matches;
 use std::collections::HashMap;
 
 const END: f64 = 0.04;
@@ -21,7 +22,7 @@ fn mass_and_energy_are_conserved_to_round_off() {
     let (before, after) = (start.totals(), end.totals());
     // The mesh has moved, and has edges between levels at which to lose mass.
     assert_ne!(start.patch_counts(), end.patch_counts());
-    assert!(matches!(end.patch_counts()[..], [16, 1..64, 1..256]), "{:?}", end.patch_counts());
+    assert_matches!(end.patch_counts()[..], [16, 1..64, 1..256]);
     assert!((after.mass / before.mass - 1.0).abs() < 1e-13, "{before:?} {after:?}");
     assert!((after.energy / before.energy - 1.0).abs() < 1e-13, "{before:?} {after:?}");
 }

@@ -54,10 +54,10 @@ pub unsafe fn call_at_finalize(on_finalize: OnDelete) {
 }
 
 fn has_fortran_bindings() -> bool {
-    #[cfg(unix)]
-    return crate::os::module::symbol(c"ompi_barrier_f").is_some();
-    #[cfg(not(unix))]
-    false
+    cfg_select! {
+        unix => crate::os::module::symbol(c"ompi_barrier_f").is_some(),
+        _ => false,
+    }
 }
 
 impl Job {

@@ -25,11 +25,13 @@ impl Bell {
 
     /// Sleeps unless it has rung more than `rings` times. It may wake early.
     pub fn wait(&self, rings: u32, longest: Duration) {
-        #[cfg(target_os = "linux")]
-        self.futex(libc::FUTEX_WAIT, rings, longest);
-        #[cfg(not(target_os = "linux"))]
-        if self.rings() == rings {
-            std::thread::sleep(longest.min(Duration::from_millis(50)));
+        cfg_select! {
+            target_os = "linux" => self.futex(libc::FUTEX_WAIT, rings, longest),
+            _ => {
+                if self.rings() == rings {
+                    std::thread::sleep(longest.min(Duration::from_millis(50)));
+                }
+            }
         }
     }
 

@@ -142,15 +142,16 @@ impl Delivery {
     fn registers(self) -> Option<(usize, i64)> {
         // SAFETY: the promise to `new`.
         let _machine = unsafe { &self.context.as_ref().uc_mcontext };
-        #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-        return Some((
-            _machine.gregs[libc::REG_RSP as usize] as usize,
-            _machine.gregs[libc::REG_RAX as usize],
-        ));
-        #[cfg(all(target_os = "linux", target_arch = "aarch64"))]
-        return Some((_machine.sp as usize, _machine.regs[0] as i64));
-        #[allow(unreachable_code)]
-        None
+        cfg_select! {
+            all(target_os = "linux", target_arch = "x86_64") => Some((
+                _machine.gregs[libc::REG_RSP as usize] as usize,
+                _machine.gregs[libc::REG_RAX as usize],
+            )),
+            all(target_os = "linux", target_arch = "aarch64") => {
+                Some((_machine.sp as usize, _machine.regs[0] as i64))
+            }
+            _ => None,
+        }
     }
 
     /// For a fault: whether it is at the tip of the thread's stack.

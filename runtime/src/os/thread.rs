@@ -2,13 +2,13 @@
 
 /// Tells the threads that are alive apart. It is never 0, and is safe to ask in a signal handler.
 pub fn id() -> usize {
-    #[cfg(unix)]
-    // SAFETY: the call has no arguments and cannot fail.
-    return unsafe { libc::pthread_self() } as usize;
-    #[cfg(not(unix))]
-    {
-        thread_local!(static OWN: u8 = const { 0 });
-        OWN.with(|own| std::ptr::from_ref(own).addr())
+    cfg_select! {
+        // SAFETY: the call has no arguments and cannot fail.
+        unix => unsafe { libc::pthread_self() as usize },
+        _ => {
+            thread_local!(static OWN: u8 = const { 0 });
+            OWN.with(|own| std::ptr::from_ref(own).addr())
+        }
     }
 }
 

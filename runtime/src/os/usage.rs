@@ -2,40 +2,40 @@
 
 /// The processor time of all threads.
 pub fn process_ns() -> u64 {
-    #[cfg(target_os = "linux")]
-    return processor_ns(libc::RUSAGE_SELF);
-    #[cfg(not(target_os = "linux"))]
-    0
+    cfg_select! {
+        target_os = "linux" => processor_ns(libc::RUSAGE_SELF),
+        _ => 0,
+    }
 }
 
 pub fn thread_ns() -> u64 {
-    #[cfg(target_os = "linux")]
-    return processor_ns(libc::RUSAGE_THREAD);
-    #[cfg(not(target_os = "linux"))]
-    0
+    cfg_select! {
+        target_os = "linux" => processor_ns(libc::RUSAGE_THREAD),
+        _ => 0,
+    }
 }
 
 /// The system's id of this thread.
 pub fn own_task() -> u64 {
-    #[cfg(target_os = "linux")]
-    return super::tasks::own_id() as u64;
-    #[cfg(not(target_os = "linux"))]
-    0
+    cfg_select! {
+        target_os = "linux" => super::tasks::own_id() as u64,
+        _ => 0,
+    }
 }
 
 pub fn ran_and_waited_ns(_task: u64) -> Option<[u64; 2]> {
-    #[cfg(target_os = "linux")]
-    return (_task != 0).then(|| super::tasks::ran_and_waited_ns(_task as _))?;
-    #[cfg(not(target_os = "linux"))]
-    None
+    cfg_select! {
+        target_os = "linux" => (_task != 0).then(|| super::tasks::ran_and_waited_ns(_task as _))?,
+        _ => None,
+    }
 }
 
 /// How often this thread has had the processor taken from it.
 pub fn preemptions() -> u64 {
-    #[cfg(target_os = "linux")]
-    return ask(libc::RUSAGE_THREAD).ru_nivcsw as u64;
-    #[cfg(not(target_os = "linux"))]
-    0
+    cfg_select! {
+        target_os = "linux" => ask(libc::RUSAGE_THREAD).ru_nivcsw as u64,
+        _ => 0,
+    }
 }
 
 #[cfg(target_os = "linux")]

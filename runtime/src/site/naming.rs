@@ -2,7 +2,7 @@
 
 /// The name to show, and the name with its types' paths if that differs.
 pub fn of_marker(marker: &str, module: &str) -> (String, Option<String>) {
-    let path = marker.strip_suffix("::__Profiled").unwrap_or(marker);
+    let path = marker.trim_suffix("::__Profiled");
     let path = path.replace("::__PROFILED_SITE", "").replace("::{{closure}}", "");
     let (short, qualified) = (name_of_function(&path, module), qualified(&path, module));
     let differs = short != qualified;

@@ -8,7 +8,7 @@ use xshell::cmd;
 
 /// The cells of each row in the tables that a part prints.
 fn rows(output: &str) -> impl Iterator<Item = Vec<&str>> {
-    let lines = output.lines().filter_map(|line| line.strip_prefix('|')?.strip_suffix('|'));
+    let lines = output.lines().filter_map(|line| line.strip_circumfix('|', '|'));
     lines.map(|line| line.split('|').map(str::trim).collect())
 }
 

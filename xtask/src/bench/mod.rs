@@ -72,7 +72,7 @@ fn parse_figures(output: &str) -> HashMap<String, f64> {
 fn stated(figures: &HashMap<String, f64>, name: &str) -> String {
     let ratio = figures.get(&format!("{name}, stated")).map(|stated| stated / figures[name]);
     let verdict = |ratio| if (0.5..=2.0).contains(&ratio) { "" } else { " **missed**" };
-    ratio.map(|ratio| format!(" (stated: {ratio:.2}×{})", verdict(ratio))).unwrap_or_default()
+    ratio.map_or_default(|ratio| format!(" (stated: {ratio:.2}×{})", verdict(ratio)))
 }
 
 fn heading() {

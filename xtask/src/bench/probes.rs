@@ -117,7 +117,7 @@ pub fn regions(shell: &Shell) -> Result<()> {
         println!(
             "| {name} | {} | {} |",
             cells.join(" | "),
-            figures.get("peak").map(|peak| format!("{peak:.0}")).unwrap_or_default()
+            figures.get("peak").map_or_default(|peak| format!("{peak:.0}"))
         );
     }
     Ok(())

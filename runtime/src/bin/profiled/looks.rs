@@ -4,7 +4,7 @@ use syn::visit::{self, Visit};
 use syn::{Block, Expr, ReturnType, Type};
 
 pub fn last_name(path: &syn::Path) -> String {
-    path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default()
+    path.segments.last().map_or_default(|segment| segment.ident.to_string())
 }
 
 /// `()` or some `Result`. A function that returns a value is often a helper in an inner loop.

@@ -3,14 +3,14 @@
 use gimli::Register;
 use std::arch::asm;
 
-#[cfg(target_arch = "x86_64")]
-pub const STACK_POINTER: Register = gimli::X86_64::RSP;
-#[cfg(target_arch = "x86_64")]
-pub const FRAME_POINTER: Register = gimli::X86_64::RBP;
-#[cfg(target_arch = "aarch64")]
-pub const STACK_POINTER: Register = gimli::AArch64::SP;
-#[cfg(target_arch = "aarch64")]
-pub const FRAME_POINTER: Register = gimli::AArch64::X29;
+pub const STACK_POINTER: Register = cfg_select! {
+    target_arch = "x86_64" => gimli::X86_64::RSP,
+    target_arch = "aarch64" => gimli::AArch64::SP,
+};
+pub const FRAME_POINTER: Register = cfg_select! {
+    target_arch = "x86_64" => gimli::X86_64::RBP,
+    target_arch = "aarch64" => gimli::AArch64::X29,
+};
 
 /// Arm may sign a return address in the bits above these.
 pub const ADDRESS_BITS: u64 = (1 << 48) - 1;
@@ -27,16 +27,16 @@ pub struct Registers {
 impl Registers {
     pub fn of(context: &libc::ucontext_t) -> Self {
         let saved = &context.uc_mcontext;
-        #[cfg(target_arch = "x86_64")]
-        {
-            let [code, stack, frame] = [libc::REG_RIP, libc::REG_RSP, libc::REG_RBP]
-                .map(|register| saved.gregs[register as usize] as u64);
-            Registers { code, stack, frame, link: None }
-        }
-        #[cfg(target_arch = "aarch64")]
-        {
-            let (frame, link) = (saved.regs[29], Some(saved.regs[30]));
-            Registers { code: saved.pc, stack: saved.sp, frame, link }
+        cfg_select! {
+            target_arch = "x86_64" => {
+                let [code, stack, frame] = [libc::REG_RIP, libc::REG_RSP, libc::REG_RBP]
+                    .map(|register| saved.gregs[register as usize] as u64);
+                Registers { code, stack, frame, link: None }
+            }
+            target_arch = "aarch64" => {
+                let (frame, link) = (saved.regs[29], Some(saved.regs[30]));
+                Registers { code: saved.pc, stack: saved.sp, frame, link }
+            }
         }
     }
 }

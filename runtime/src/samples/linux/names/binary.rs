@@ -69,7 +69,7 @@ impl Binary {
     /// The program's file has no name in the loader's list.
     pub fn open(file: &File, mapped: &[PathBuf]) -> Binary {
         let (given, program) = (file.name(), std::env::current_exe().unwrap_or_default());
-        let is_program = given.as_os_str().is_empty();
+        let is_program = given.is_empty();
         // The link holds even when a new build has replaced the program.
         let likely = if is_program {
             [program, "/proc/thread-self/exe".into()]

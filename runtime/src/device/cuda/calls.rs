@@ -1,14 +1,14 @@
 //! Binds the functions of one of NVIDIA's libraries, which is loaded at run time.
 
 macro_rules! calls {
-    (-> $result:ty; $($field:ident = $($symbol:literal)|+ ($($parameter:ty),*);)*) => {
-        pub(super) struct Calls {
+    ($visibility:vis struct Calls -> $result:ty; $($field:ident = $($symbol:literal)|+ ($($parameter:ty),*);)*) => {
+        $visibility struct Calls {
             $(pub $field: unsafe extern "C" fn($($parameter),*) -> $result,)*
         }
 
         impl Calls {
             /// The error is a symbol that the library lacks.
-            pub(super) fn find(library: &libloading::Library) -> Result<Calls, &'static str> {
+            fn find(library: &libloading::Library) -> Result<Calls, &'static str> {
                 Ok(Calls {$($field: {
                     let names = [$($symbol),+];
                     // SAFETY: each has the type that NVIDIA documents for all of its names.

@@ -11,7 +11,7 @@ const NAME: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 const RELAXED_CAPTURE: u32 = 2;
 
 calls! {
-    -> CUresult;
+    pub(super) struct Calls -> CUresult;
     version = "cuDriverGetVersion"(*mut i32);
     device_count = "cuDeviceGetCount"(*mut i32);
     device = "cuDeviceGet"(*mut i32, i32);

@@ -43,7 +43,7 @@ type OnRequest = extern "C" fn(&mut *mut u8, &mut usize, &mut usize);
 type OnDelivery = unsafe extern "C" fn(*mut c_void, u32, *mut u8, usize, usize);
 
 calls! {
-    -> u32;
+    struct Calls -> u32;
     describe = "cuptiGetResultString"(u32, *mut *const c_char);
     subscribe = "cuptiSubscribe"(*mut *mut c_void, OnCall, *mut c_void);
     unsubscribe = "cuptiUnsubscribe"(*mut c_void);

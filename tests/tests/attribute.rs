@@ -121,11 +121,10 @@ fn warnings_are_the_same_as_without_it() {
         ATTRIBUTE impl Grid { fn never(&self) {} }
         fn main() { takes(1, 2); }";
     let warnings = |attribute: &str, features: &str| {
-        let package = package(
-            "warnings",
-            "",
-            &[("src/main.rs", &source.replace("ATTRIBUTE", &format!("{attribute:24}")))],
-        );
+        // Cargo warns of a dependency that nothing uses.
+        let end = if attribute.is_empty() { "\nuse profiled as _;" } else { "" };
+        let source = source.replace("ATTRIBUTE", &format!("{attribute:24}")) + end;
+        let package = package("warnings", "", &[("src/main.rs", &source)]);
         let output = cargo(&format!("check --quiet --message-format short {features}"))
             .current_dir(&package)
             .output()

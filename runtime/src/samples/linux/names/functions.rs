@@ -20,7 +20,12 @@ impl Name {
                 return Name { path: shown.clone(), shown };
             }
         };
-        let path = without_closures(&without_parameters(&path));
+        let mut path = without_closures(&without_parameters(&path));
+        if is_provided_by_a_trait(symbol)
+            && let Some((_, in_trait)) = path.rsplit_once(" as ")
+        {
+            path = in_trait.replacen(">::", "::", 1);
+        }
         Name { shown: without_modules(&path), path }
     }
 
@@ -44,6 +49,16 @@ impl Name {
             _ => self.shown.clone(),
         }
     }
+}
+
+/// Such a method is the trait's code for every type, but demangles as a type's own does. Only the
+/// symbol tells: its path starts at a `Y`, under any nesting (`N` and a namespace) and generics (`I`).
+fn is_provided_by_a_trait(symbol: &str) -> bool {
+    let Some(mut path) = symbol.as_bytes().strip_prefix(b"_R") else { return false };
+    while let [b'I', inner @ ..] | [b'N', _, inner @ ..] = path {
+        path = inner;
+    }
+    path.starts_with(b"Y")
 }
 
 fn leading_modules(path: &str) -> &str {
@@ -146,6 +161,9 @@ fn symbols_of_each_language_get_plain_names() {
         ("core::f64::<impl f64>::min", "f64::min"),
         ("<f64>::sqrt", "f64::sqrt"),
         ("<amr::State as core::ops::Mul<f64>>::mul", "<State as Mul>::mul"),
+        ("_RNvYNtC3amr5PatchNtB4_6Solver4stepB4_", "Solver::step"),
+        ("_RNCINvYNtC3amr5PatchNtB7_6Solver4stepdE0B7_", "Solver::step"),
+        ("_RNvXC3amrNtB2_5PatchNtB2_6Solver4step", "<Patch as Solver>::step"),
         ("evaluate<2, amr::Wave>", "evaluate"),
         ("{closure#0}<2>", ""),
         ("_ZN5amrex4GridILi3EE4fillEd", "amrex::Grid::fill"),

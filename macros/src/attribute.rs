@@ -140,8 +140,8 @@ fn is_passed_over(item: &Item) -> bool {
         match attribute.word(0).as_deref() {
             Some("inline") => !arguments.contains("never"),
             Some("unsafe") => arguments.contains("naked"),
-            // It has an attribute of its own, which the compiler will get to.
-            Some("cfg_attr") => arguments.contains("profiled"),
+            // With an attribute of its own, the compiler will get to it.
+            Some("cfg_attr") => arguments.contains("profiled") || arguments.contains("naked"),
             _ => false,
         }
     };

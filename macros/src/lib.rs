@@ -14,6 +14,8 @@ mod expand;
 mod item;
 mod member;
 mod options;
+#[cfg(feature = "cli")]
+mod sources;
 mod tokens;
 
 use options::{Form, Options};
@@ -40,6 +42,13 @@ pub fn start(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn work(input: TokenStream) -> TokenStream {
     call(input, Form::Work, expand::work)
+}
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+#[proc_macro]
+pub fn sources(_: TokenStream) -> TokenStream {
+    sources::list()
 }
 
 fn call(input: TokenStream, form: Form, expand: fn(&Options) -> TokenStream) -> TokenStream {

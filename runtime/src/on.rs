@@ -25,7 +25,7 @@ pub mod expansion {
     #[cfg(feature = "cuda")]
     pub use crate::process::watching::{capture_begins, capture_ends};
     pub use crate::process::{add_work, enter};
-    pub use crate::site::{Listed, Name, Scope, Site, Source};
+    pub use crate::site::{Listed, Name, SavedRuns, Scope, Site, Source};
     pub use inventory::submit;
 
     pub const IS_ON: bool = true;

@@ -156,15 +156,19 @@ pub enum Samples {
 /// With more, a thread would do little else.
 const MOST_SAMPLES: u32 = 20_000;
 
+/// With it, `cargo profiled` has a program save its run in another folder than the usual one.
+pub const RUNS_VARIABLE: &str = "CARGO_PROFILED_RUNS";
+
 const NAMES: [&str; 9] = [
     "REPORT", "OUTPUT", "TIMING", "FILTER", "SAMPLES", "DEVICE", "INTERVAL", "SIGNALS", "BARRIERS",
 ];
 
 impl Settings {
-    /// Relative outputs count from `directory`.
+    /// Relative outputs count from `directory`. `saved` is the file that `cargo profiled` keeps a run in.
     pub fn parse(
         variables: impl IntoIterator<Item = (OsString, OsString)>,
         directory: &Path,
+        saved: Option<PathBuf>,
     ) -> Self {
         let mut settings = Settings {
             views: vec![View::Auto],
@@ -189,6 +193,7 @@ impl Settings {
                 settings.complaints.push(format!("{variable}: {cause}"));
             }
         }
+        settings.outputs.extend(saved.map(|path| Output { path, format: Format::Json }));
         for Output { path, .. } in &mut settings.outputs {
             *path = std::path::absolute(directory.join(&path)).unwrap_or_else(|_| path.clone());
         }
@@ -226,7 +231,7 @@ impl Settings {
             "FILTER" => self.filter = each(value, |text| Ok(Glob::new(text))).0,
             "TIMING" => self.timing = Timing::parse(value)?,
             "DEVICE" => self.device = DeviceMode::parse(value)?,
-            "INTERVAL" => self.interval = interval(value)?,
+            "INTERVAL" => self.interval = Some(duration(value)?).filter(|time| !time.is_zero()),
             "SAMPLES" => self.samples = samples(value)?,
             "SIGNALS" => self.signals = Switch::parse(value)? == Switch::On,
             _ => self.barriers = Switch::parse(value)? == Switch::On,
@@ -269,14 +274,12 @@ fn output(text: &str) -> Result<Output, String> {
     Ok(Output { path, format })
 }
 
-fn interval(text: &str) -> Result<Option<Duration>, String> {
+pub fn duration(text: &str) -> Result<Duration, String> {
     let duration = match text.parse() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
         Err(_) => humantime::parse_duration(&text.to_lowercase()).ok(),
     };
-    let duration =
-        duration.ok_or_else(|| format!("{text:?} is not a number of seconds, such as 60"))?;
-    Ok(Some(duration).filter(|duration| !duration.is_zero()))
+    duration.ok_or_else(|| format!("{text:?} is not a number of seconds, such as 60"))
 }
 
 fn samples(text: &str) -> Result<Samples, String> {
@@ -301,6 +304,7 @@ mod tests {
         Settings::parse(
             variables.iter().map(|(name, value)| (name.into(), value.into())),
             Path::new("/"),
+            None,
         )
     }
 

@@ -44,6 +44,22 @@ pub fn from_environment() -> RankInJob {
     RankInJob { index, size, is_spawned }
 }
 
+/// What the ranks of a job have in common, if there may be several.
+pub fn job_id() -> Option<String> {
+    (from_environment().size != 1).then_some(())?;
+    let text = |name: &str| std::env::var(name).ok();
+    let own = ["PMIX_NAMESPACE", "FLUX_JOB_ID", "PALS_APID"].into_iter().find_map(text);
+    let of_slurm = || Some(text("SLURM_JOB_ID")? + "-" + &text("SLURM_STEP_ID")?);
+    // MPICH's launcher gives no name, but it is the parent of a machine's ranks.
+    let parent = || {
+        cfg_select! {
+            unix => Some(std::os::unix::process::parent_id().to_string()),
+            _ => None,
+        }
+    };
+    own.or_else(of_slurm).or_else(parent)
+}
+
 #[cfg(unix)]
 pub fn host() -> String {
     let mut name = [0_u8; 256];

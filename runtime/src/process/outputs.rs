@@ -2,16 +2,18 @@
 
 use super::state::{PROCESS, Writer};
 use crate::atomic_file::{self, Pace};
-use crate::os::launcher::RankInJob;
+use crate::os::launcher::{self, RankInJob};
 use crate::os::signal_mask::without_write_signals;
 use crate::os::{copies, stderr};
 use crate::profile::Profile;
 use crate::report::{self, Options};
-use crate::settings::{Format, Output, Settings, View};
+use crate::settings::{Format, Output, RUNS_VARIABLE, Settings, View};
+use crate::site::SavedRuns;
 use std::fs::File;
 use std::io;
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
 /// 1 for the first copy of the profiler in the process.
 fn copy_number() -> usize {
@@ -36,6 +38,23 @@ fn path(output: &Output, rank: Option<RankInJob>, last: &str) -> PathBuf {
         path.insert_str(path.len() - ending, &part);
     }
     path.into()
+}
+
+/// `PROGRAM@ID.json`, for a program that `cargo profiled` has built. One that has been copied to another
+/// machine saves nothing unasked.
+pub fn saved_run() -> Option<PathBuf> {
+    let usual = SavedRuns::folder()?;
+    let folder = std::env::var_os(RUNS_VARIABLE).map_or(usual.to_owned(), PathBuf::from);
+    let program = std::env::current_exe().ok()?;
+    let id = launcher::job_id().unwrap_or_else(|| {
+        let since_1970 =
+            PROCESS.recorder.clock.start().duration_since(UNIX_EPOCH).unwrap_or_default();
+        format!("{}-{}", since_1970.as_secs(), std::process::id())
+    });
+    let is_odd = |letter: char| !letter.is_alphanumeric() && !"-_".contains(letter);
+    let [program, id] =
+        [&*program.file_name()?.to_string_lossy(), &id].map(|part| part.replace(is_odd, "-"));
+    folder.is_dir().then(|| folder.join(format!("{program}@{id}.json")))
 }
 
 /// The program's own stream, if the path leads to the file that it goes to, as `/dev/stdout` does.

@@ -103,7 +103,7 @@ fn read_settings() {
     #[cfg(unix)]
     stderr::remember();
     let directory = PROCESS.first_directory.get().cloned().unwrap_or_default();
-    let settings = Settings::parse(std::env::vars_os(), &directory);
+    let settings = Settings::parse(std::env::vars_os(), &directory, outputs::saved_run());
     let settings = PROCESS.recorder.settings.get_or_init(|| settings);
     settings
         .complaints

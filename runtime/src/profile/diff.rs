@@ -48,6 +48,14 @@ impl Pair {
         Pair(runs.map(|runs| Sample { runs, ..Sample::default() }))
     }
 
+    pub fn elapsed(sides: &[Vec<Profile>; 2]) -> Self {
+        let mut pair = Pair::of(sides.each_ref().map(|runs| runs.len() as f64));
+        for (sample, runs) in pair.0.iter_mut().zip(sides) {
+            runs.iter().for_each(|run| sample.add(run.wall_ns(), 0.0));
+        }
+        pair
+    }
+
     pub fn change(&self) -> f64 {
         self.0[1].mean() - self.0[0].mean()
     }
@@ -146,13 +154,12 @@ impl Diff {
         let is_partly_sampled =
             functions.is_none() && sides.iter().flatten().any(|run| run.lines.is_some());
         let (mut union, mut tree) = (Profile::default(), TreeBuilder::default());
-        let (mut wall, mut changes) = (empty, Vec::<Change>::new());
+        let (wall, mut changes) = (Pair::elapsed(&sides), Vec::<Change>::new());
         for (side, mut profile) in sides
             .into_iter()
             .enumerate()
             .flat_map(|(side, all)| all.into_iter().map(move |one| (side, one)))
         {
-            wall.0[side].add(profile.wall_ns(), 0.0);
             let (ranks, sites) =
                 (profile.rank_count(), union.adopt_sites(take(&mut profile.sites)));
             let error = |stats: &Stats| stats.error_ns.unwrap_or(0) as f64 / ranks;

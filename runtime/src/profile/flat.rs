@@ -21,6 +21,8 @@ pub struct Line {
     pub self_estimated: bool,
     /// What recording it added to the elapsed time, summed over ranks.
     pub cost_ns: f64,
+    /// The same in processor time.
+    pub thread_cost_ns: f64,
     pub work: Work,
     pub unit: Option<String>,
     /// The elapsed time of that work, on the ranks that did it.
@@ -46,6 +48,7 @@ pub fn flatten(outline: &Outline) -> Vec<Line> {
         line.self_ns += stats.for_averages().self_ns as f64;
         line.max_ns = line.max_ns.max(stats.max_ns);
         line.cost_ns += stats.cost_ns as f64 * ranks / f64::from(stats.threads.max(1));
+        line.thread_cost_ns += stats.cost_ns as f64;
         line.estimated |= stats.error_ns.is_some();
         line.self_estimated |= self_is_estimated(outline, id);
         if outline.outer_call[id].is_none() {

@@ -20,6 +20,8 @@ mod lines;
 mod measure;
 #[cfg(feature = "_serde")]
 mod merge;
+#[cfg(feature = "cli")]
+mod nest;
 pub mod outline;
 mod rank;
 #[cfg(feature = "cli")]

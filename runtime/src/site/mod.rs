@@ -1,6 +1,9 @@
 //! Sites: one `static` for each annotation.
 
 mod naming;
+mod saved_runs;
+
+pub use saved_runs::SavedRuns;
 
 #[cfg(feature = "lines")]
 #[allow(unused_imports, reason = "only some systems have samples")]

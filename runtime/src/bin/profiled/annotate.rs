@@ -1,19 +1,24 @@
 //! `profiled annotate`.
 
-use crate::edit::{self, ATTRIBUTE, Care, Change, Edit};
-use crate::functions::{Function, SourceFile};
+use crate::change::{Care, Change};
+use crate::edit::{self, ABSOLUTE, ATTRIBUTE};
+use crate::manifest;
 use crate::output::{Outcome, about, complain, print};
-use crate::{manifest, test_code};
+use crate::source::functions::{Function, SourceFile};
+use crate::source::modules::Place;
+use crate::source::{choice, in_parallel, test_code};
 use clap::Args;
 use profiled::report::units::plural;
+use rayon::prelude::*;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use walkdir::{DirEntry, WalkDir};
 
 #[derive(Args)]
 #[command(
-    after_help = "By default a function gets the attribute if it is not #[inline], has a loop or more than two \
-    statements, and returns () or a Result. Test code is left alone."
+    after_help = "By default it takes the functions that `cargo profiled` would: those that are called \
+    seldom or do much, and those that fork. It adds the dependency and a feature, `profile`, to each \
+    Cargo.toml. Test code and generated files are left alone."
 )]
 pub struct Annotate {
     /// Rust files, or directories to search for them
@@ -22,7 +27,7 @@ pub struct Annotate {
     /// Take every function that can carry the attribute; follow it with one run and `prune`
     #[arg(long)]
     all: bool,
-    /// Remove the attributes that this command added, and keep those that people wrote
+    /// Remove what this command added, and keep what people wrote
     #[arg(long, conflicts_with = "all")]
     undo: bool,
     #[command(flatten)]
@@ -31,46 +36,64 @@ pub struct Annotate {
 
 impl Annotate {
     pub fn run(self) -> Outcome {
+        in_parallel(|| self.run_on_threads())?
+    }
+
+    fn run_on_threads(mut self) -> Outcome {
         let mut paths = self.find_files()?;
         paths.retain(|path| self.undo || !test_code::is_beside_the_program(path));
-        let mut went_well = true;
-        let mut files = Vec::new();
-        for path in &paths {
-            match SourceFile::read(path) {
-                Ok(file) => files.push(file),
-                Err(cause) => {
-                    complain(&format!("{cause}; left as it was"));
-                    went_well = false;
-                }
-            }
-        }
-        if !self.undo {
-            drop_test_modules(&mut files, &paths);
-        }
-        let edits = |file: &SourceFile| {
-            file.functions.iter().filter_map(|function| self.edit(&file.text, function)).collect()
-        };
-        let changes: Vec<Change> =
-            files.iter().filter_map(|file| Change::new(file, edits(file))).collect();
-        self.care.apply(&changes)?;
+        let read: Vec<_> = paths.par_iter().map(|path| SourceFile::read(path)).collect();
+        let causes = read.iter().filter_map(|file| file.as_ref().err());
+        causes.for_each(|cause| complain(&format!("{cause}; left as it was")));
+        let files: Vec<SourceFile> = read.into_iter().flatten().collect();
+        let went_well = files.len() == paths.len();
 
+        let mut changes = match self.undo {
+            true => files.iter().filter_map(|file| Change::new(file, edit::undone(file))).collect(),
+            false => self.additions(&files, &paths),
+        };
+        let sites = plural(changes.iter().map(|change| change.sites).sum(), "site");
         let verb = [["added", "would add"], ["removed", "would remove"]][usize::from(self.undo)]
             [usize::from(self.care.dry_run)];
-        let sites = plural(changes.iter().map(|change| change.edits).sum(), "site");
-        print(format!("{verb} {sites} in {}\n", plural(changes.len(), "file")))?;
-        if !self.undo {
-            print(manifest::missing_lines(files.iter().map(|file| file.path.as_path())))?;
-        }
+        let summary = format!("{verb} {sites} in {}\n", plural(changes.len(), "file"));
+        let (manifests, remarks) = match self.undo {
+            true => manifest::restorations(&paths, &changes),
+            false => manifest::additions(files.iter().map(|file| &*file.path), self.care.dry_run)?,
+        };
+        changes.extend(manifests);
+        // It takes out only what has our mark, so nothing of the user's can be lost.
+        self.care.allow_dirty |= self.undo;
+        self.care.apply(&changes)?;
+        print(summary + &remarks)?;
         Ok(went_well)
     }
 
-    fn edit(&self, text: &str, function: &Function) -> Option<Edit> {
-        if self.undo {
-            let attribute = &function.attribute.as_ref()?.bytes;
-            return edit::is_ours(text, attribute).then(|| edit::removal(text, attribute));
-        }
-        (function.is_candidate && (self.all || function.looks_coarse))
-            .then(|| edit::insertion(text, function.start, ATTRIBUTE))
+    fn additions(&self, files: &[SourceFile], paths: &BTreeSet<PathBuf>) -> Vec<Change> {
+        // A file does not know that it is test code; the file with its `mod` line does.
+        let parents: BTreeSet<PathBuf> =
+            paths.iter().flat_map(|path| test_code::possible_parents(path)).collect();
+        let parents: Vec<SourceFile> =
+            parents.difference(paths).filter_map(|path| SourceFile::read(path).ok()).collect();
+        let tests: Vec<PathBuf> = files.iter().chain(&parents).flat_map(test_modules).collect();
+        let is_hidden = files.iter().chain(&parents).any(|file| edit::hides_the_crate(&file.text));
+        let attribute = if is_hidden { ABSOLUTE } else { ATTRIBUTE };
+
+        let is_open = |file: &&SourceFile| {
+            !file.is_generated() && !tests.iter().any(|test| file.path.starts_with(test))
+        };
+        let files: Vec<&SourceFile> = files.iter().filter(is_open).collect();
+        let functions: Vec<&Function> = files.iter().flat_map(|file| &file.functions).collect();
+        let mut choices = choice::choose(&functions).into_iter();
+        let change = |file: &SourceFile| {
+            let taken = file.functions.iter().zip(&mut choices).filter(|(function, is_chosen)| {
+                function.is_candidate && !function.is_test && (self.all || *is_chosen)
+            });
+            let edit = |(function, _): (&Function, _)| {
+                edit::insertion(&file.text, function.start, attribute)
+            };
+            Change::new(file, taken.map(edit).collect())
+        };
+        files.into_iter().filter_map(change).collect()
     }
 
     fn find_files(&self) -> Result<BTreeSet<PathBuf>, String> {
@@ -104,16 +127,12 @@ impl Annotate {
     }
 }
 
-/// A file does not know that it is test code; the file with its `mod` line does.
-fn drop_test_modules(files: &mut Vec<SourceFile>, asked: &BTreeSet<PathBuf>) {
-    let parents: BTreeSet<PathBuf> =
-        asked.iter().flat_map(|path| test_code::possible_parents(path)).collect();
-    let others: Vec<SourceFile> =
-        parents.difference(asked).filter_map(|path| SourceFile::read(path).ok()).collect();
-    let tests: Vec<PathBuf> = files
-        .iter()
-        .chain(&others)
-        .flat_map(|file| test_code::test_modules(&file.path, &file.syntax))
-        .collect();
-    files.retain(|file| !tests.iter().any(|test| file.path.starts_with(test)));
+/// The files and directories of the modules that a file declares for tests only.
+fn test_modules(file: &SourceFile) -> Vec<PathBuf> {
+    let owns_its_folder =
+        ["mod.rs", "lib.rs", "main.rs"].iter().any(|name| file.path.ends_with(name));
+    let parent = Place { file: file.path.clone(), owns_its_folder };
+    let tests = file.modules.iter().filter(|module| module.is_test);
+    let places = tests.flat_map(|module| module.places(&parent));
+    places.flat_map(|place| [place.file.with_extension(""), place.file]).collect()
 }

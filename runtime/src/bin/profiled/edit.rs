@@ -1,19 +1,24 @@
-//! Changes people's source files, with care.
+//! Puts attributes into source text and takes them out, and changes no other byte.
 
-use crate::functions::SourceFile;
-use crate::output::{about, print};
-use clap::Args;
-use std::collections::BTreeMap;
+use crate::source::functions::SourceFile;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
-use std::process::Command;
 
 /// These follow each attribute that we add, so that `--undo` can tell it from a person's.
 const LINE_MARK: &str = "// auto";
 const INLINE_MARK: &str = "/* auto */";
 
 pub const ATTRIBUTE: &str = "#[profiled::profiled]";
-pub const SKIP: &str = "#[profiled::profiled(skip)]";
+/// For code in which the plain name of the crate may mean something else, or nothing.
+pub const ABSOLUTE: &str = "#[::profiled::profiled]";
+
+/// One of those two, with the option `skip`.
+pub fn skip(is_absolute: bool) -> String {
+    if is_absolute { ABSOLUTE } else { ATTRIBUTE }.replace(']', "(skip)]")
+}
+
+pub fn hides_the_crate(text: &str) -> bool {
+    ["no_implicit_prelude", "mod profiled", ABSOLUTE].iter().any(|sign| text.contains(sign))
+}
 
 /// Bytes to replace, and their replacement.
 pub type Edit = (Range<usize>, String);
@@ -45,7 +50,20 @@ fn mark_end(text: &str, at: usize) -> Option<usize> {
 }
 
 pub fn is_ours(text: &str, attribute: &Range<usize>) -> bool {
-    [ATTRIBUTE, SKIP].contains(&&text[attribute.clone()]) && mark_end(text, attribute.end).is_some()
+    [ATTRIBUTE, ABSOLUTE].contains(&&*text[attribute.clone()].replace("(skip)", ""))
+        && mark_end(text, attribute.end).is_some()
+}
+
+/// Puts one of ours in the place of an attribute.
+pub fn replacement(text: &str, old: &Range<usize>, attribute: &str) -> Edit {
+    let ends_its_line = text[old.end..].trim_start_matches([' ', '\t']).starts_with(['\r', '\n']);
+    (
+        old.clone(),
+        match mark_end(text, old.end) {
+            Some(_) => attribute.to_owned(),
+            None => format!("{attribute} {}", if ends_its_line { LINE_MARK } else { INLINE_MARK }),
+        },
+    )
 }
 
 /// Takes out an attribute and its mark, and their line if nothing else is on it.
@@ -58,123 +76,20 @@ pub fn removal(text: &str, attribute: &Range<usize>) -> Edit {
     (start..text.len() - rest.len(), String::new())
 }
 
-pub struct Change {
-    pub path: PathBuf,
-    pub edits: usize,
-    old: String,
-    new: String,
-}
-
-impl Change {
-    /// `None` if there is nothing to do.
-    pub fn new(file: &SourceFile, mut edits: Vec<Edit>) -> Option<Change> {
-        edits.sort_by_key(|(bytes, _)| bytes.start);
-        edits.dedup();
-        let (mut new, mut copied) = (String::new(), 0);
-        for (bytes, replacement) in &edits {
-            new.extend([&file.text[copied..bytes.start], replacement]);
-            copied = bytes.end;
-        }
-        new.push_str(&file.text[copied..]);
-        (!edits.is_empty()).then(|| Change {
-            path: file.path.clone(),
-            edits: edits.len(),
-            old: file.text.clone(),
-            new,
-        })
+pub fn edited(text: &str, mut edits: Vec<Edit>) -> String {
+    edits.sort_by_key(|(bytes, _)| bytes.start);
+    edits.dedup();
+    let (mut new, mut copied) = (String::new(), 0);
+    for (bytes, replacement) in &edits {
+        new.extend([&text[copied..bytes.start], replacement]);
+        copied = bytes.end;
     }
+    new + &text[copied..]
 }
 
-#[derive(Args)]
-pub struct Care {
-    /// Show the change, and make none
-    #[arg(long)]
-    pub dry_run: bool,
-    /// Also change files that are not committed to git
-    #[arg(long)]
-    allow_dirty: bool,
-}
-
-impl Care {
-    pub fn apply(&self, changes: &[Change]) -> Result<(), String> {
-        if self.dry_run {
-            return changes.iter().try_for_each(|Change { path, old, new, .. }| {
-                let name = shown(path).display().to_string();
-                print(
-                    similar::TextDiff::from_lines(old, new)
-                        .unified_diff()
-                        .context_radius(1)
-                        .header(&name, &name)
-                        .to_string(),
-                )
-            });
-        }
-        if !self.allow_dirty {
-            refuse_uncommitted(changes)?;
-        }
-        // No file is changed unless all can be.
-        for Change { path, .. } in changes {
-            if std::fs::metadata(path).map_err(about(path))?.permissions().readonly() {
-                return Err(format!(
-                    "{}: is read-only, so nothing was changed",
-                    shown(path).display()
-                ));
-            }
-            profiled::atomic_file::check(path).map_err(about(path))?;
-        }
-        changes.iter().try_for_each(|Change { path, new, .. }| {
-            profiled::atomic_file::write(path, new).map_err(about(path))
-        })
-    }
-}
-
-/// The path from the current directory, if it is below it.
-pub fn shown(path: &Path) -> &Path {
-    std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok()).unwrap_or(path)
-}
-
-fn refuse_uncommitted(changes: &[Change]) -> Result<(), String> {
-    let mut by_directory: BTreeMap<&Path, Vec<_>> = BTreeMap::new();
-    for Change { path, .. } in changes {
-        by_directory.entry(path.parent().unwrap_or(path)).or_default().extend(path.file_name());
-    }
-    for (directory, names) in by_directory {
-        let mut git = Command::new("git");
-        git.args([
-            "--literal-pathspecs",
-            "status",
-            "--porcelain",
-            "-z",
-            "--ignored",
-            "--untracked-files=all",
-            "--",
-        ]);
-        let status = git
-            .args(&names)
-            .current_dir(directory)
-            .output()
-            .ok()
-            .filter(|output| output.status.success());
-        let first = status.map(|output| {
-            String::from_utf8_lossy(&output.stdout)
-                .split('\0')
-                .next()
-                .unwrap_or_default()
-                .to_owned()
-        });
-        let (name, problem) = match first.as_deref() {
-            Some("") => continue,
-            Some(entry) if !entry.starts_with(['?', '!']) => {
-                (Path::new(&entry[3..]).file_name(), "has uncommitted changes")
-            }
-            Some(entry) => (Path::new(&entry[3..]).file_name(), "is not under version control"),
-            None => (names.first().copied(), "is not under version control"),
-        };
-        let path = directory.join(name.unwrap_or_default());
-        return Err(format!(
-            "{} {problem}, so nothing was changed; commit it, or pass --allow-dirty",
-            shown(&path).display()
-        ));
-    }
-    Ok(())
+/// What takes out the attributes that we have added.
+pub fn undone(file: &SourceFile) -> Vec<Edit> {
+    let attributes = file.functions.iter().filter_map(|function| function.attribute.as_ref());
+    let ours = attributes.filter(|attribute| is_ours(&file.text, &attribute.bytes));
+    ours.map(|attribute| removal(&file.text, &attribute.bytes)).collect()
 }

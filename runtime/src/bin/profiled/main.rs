@@ -1,32 +1,45 @@
 //! The `profiled` command.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
+#![cfg_attr(
+    not(unix),
+    allow(dead_code, reason = "`cargo profiled` needs symbolic links and `exec`")
+)]
 
 mod annotate;
+#[cfg(unix)]
+mod cargo;
+mod change;
 mod edit;
-mod functions;
-mod looks;
 mod manifest;
+mod metadata;
 mod output;
 mod profiles;
 mod prune;
 mod read;
 mod runs;
-mod test_code;
+mod runtime;
+mod saved;
+mod source;
+mod tool;
 
 use clap::{CommandFactory, Parser};
 use output::{complain, print};
 use std::process::ExitCode;
 
-/// Reports on saved profiles, and places the #[profiled] attribute in source code.
+/// Profiles a cargo workspace, reports on saved profiles, and places the #[profiled] attribute.
 ///
-/// To save a profile, run your program with PROFILED_OUTPUT=run.json.
+/// `cargo profiled` is the same command. Start with `cargo profiled run`. A program that you have
+/// annotated yourself saves its profile with PROFILED_OUTPUT=run.json.
 ///
 /// Exit status: 0 for success; 1 for a slow-down, or for source that had to be left alone; 2 for
-/// bad input.
+/// bad input. `run`, `test` and `bench` end as the program does, or as cargo does if the build fails.
 #[derive(Parser)]
 #[command(name = "profiled", version)]
 enum Command {
+    #[cfg(unix)]
+    #[command(flatten)]
+    Cargo(cargo::Verbs),
     /// Show a saved profile in any view, or write it in any format
     Report(profiles::Report),
     /// Show what changed between two versions' runs
@@ -42,7 +55,11 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    #[cfg(unix)]
+    cargo::shims::act();
     let outcome = match Command::parse() {
+        #[cfg(unix)]
+        Command::Cargo(verb) => verb.run(),
         Command::Report(report) => report.run(),
         Command::Diff(diff) => diff.run(),
         Command::Merge(merge) => merge.run(),

@@ -2,6 +2,7 @@
 
 use profiled::report::printable;
 use std::io::{ErrorKind, Write};
+use std::path::Path;
 
 /// Whether all went well, or the line that says what stopped the command.
 pub type Outcome = Result<bool, String>;
@@ -22,6 +23,11 @@ pub fn print(text: impl AsRef<[u8]>) -> Result<(), String> {
 }
 
 /// For `map_err`: the error after the name of the file that it is about.
-pub fn about<E: std::fmt::Display>(path: &std::path::Path) -> impl Fn(E) -> String {
+pub fn about<E: std::fmt::Display>(path: &Path) -> impl Fn(E) -> String {
     move |error| format!("{}: {error}", path.display())
+}
+
+/// The path from the current directory, if it is below it.
+pub fn shown(path: &Path) -> &Path {
+    std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok()).unwrap_or(path)
 }

@@ -2,6 +2,7 @@
 
 use crate::output::{Outcome, about, print};
 use crate::runs::{read_merged, read_run};
+use crate::saved;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use profiled::atomic_file;
@@ -31,7 +32,7 @@ fn percent(text: &str) -> Result<f64, String> {
 }
 
 /// To the files, or without any, as text to stdout.
-fn deliver(profile: &Profile, outputs: &[(PathBuf, Format)], options: Options) -> Outcome {
+pub fn deliver(profile: &Profile, outputs: &[(PathBuf, Format)], options: Options) -> Outcome {
     for (path, format) in outputs {
         let written = atomic_file::fill(path, atomic_file::Pace::Careful, &|file| {
             report::render(profile, *format, &options, file)
@@ -57,8 +58,9 @@ enum Sort {
 #[derive(Args)]
 pub struct Report {
     /// A profile, from PROFILED_OUTPUT=run.json. Without the file, its ranks' files are read as one
+    /// [default: the latest run of `cargo profiled`]
     #[arg(value_name = "RUN.json")]
-    run: PathBuf,
+    run: Option<PathBuf>,
     /// The views of the text report
     #[arg(long, short, value_delimiter = ',', default_value = "auto", ignore_case = true,
         value_parser = PossibleValuesParser::new(View::WORDS.iter().map(|(word, _)| word)).try_map(|word| View::parse(&word)))]
@@ -83,15 +85,16 @@ pub struct Report {
 
 impl Report {
     pub fn run(self) -> Outcome {
-        let mut profile = read_run(&self.run)?;
+        let [run] = self.run.map_or_else(saved::latest, |run| Ok([run]))?;
+        let mut profile = read_run(&run)?;
         if let Some(focus) = &self.focus {
             let is_input = |(path, _): &(PathBuf, Format)| {
-                fs::canonicalize(path).ok() == fs::canonicalize(&self.run).ok()
+                fs::canonicalize(path).ok() == fs::canonicalize(&run).ok()
             };
             if self.output.iter().any(is_input) {
                 return Err(format!(
                     "{}: a part of the profile would replace the whole",
-                    self.run.display()
+                    run.display()
                 ));
             }
             let (glob, names, sites) =
@@ -105,7 +108,7 @@ impl Report {
             if profile.paths.is_empty() {
                 return Err(format!(
                     "{}: no region matches {focus:?}; --view flat lists them",
-                    self.run.display()
+                    run.display()
                 ));
             }
         }
@@ -132,11 +135,18 @@ impl Report {
 #[derive(Args)]
 pub struct Diff {
     /// The profile from before. For several runs, a directory of them or a comma-separated list
+    /// [default: the run before the latest, of the same program]
     #[arg(value_name = "OLD.json")]
-    old: PathBuf,
-    /// The profile from after, likewise
+    old: Option<PathBuf>,
+    /// The profile from after, likewise [default: the latest run of `cargo profiled`]
     #[arg(value_name = "NEW.json")]
-    new: PathBuf,
+    new: Option<PathBuf>,
+    #[command(flatten)]
+    judgement: Judgement,
+}
+
+#[derive(Args)]
+pub struct Judgement {
     /// Exit with 1 if the run or a path is slower by more than this, beyond noise. A path also has
     /// to add 1% of the run
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
@@ -151,11 +161,22 @@ pub struct Diff {
 
 impl Diff {
     pub fn run(self) -> Outcome {
+        let sides = match (self.old, self.new) {
+            (Some(old), Some(new)) => [old, new],
+            (Some(old), None) => saved::latest().map(|[new]| [old, new])?,
+            _ => saved::latest()?,
+        };
         let [old, new] = std::thread::scope(|scope| {
-            let readers = [&self.old, &self.new].map(|side| scope.spawn(|| read_runs(side)));
+            let readers = sides.each_ref().map(|side| scope.spawn(|| read_runs(side)));
             readers.map(|reader| reader.join().expect("reading does not panic"))
         });
-        let diff = profile::diff::Diff::new([old?, new?]);
+        self.judgement.give([old?, new?])
+    }
+}
+
+impl Judgement {
+    pub fn give(&self, sides: [Vec<Profile>; 2]) -> Outcome {
+        let diff = profile::diff::Diff::new(sides);
         let options = report::diff::Options {
             top: self.top,
             limit: self.fail_above,

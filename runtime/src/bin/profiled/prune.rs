@@ -1,9 +1,10 @@
 //! `profiled prune`.
 
-use crate::edit::{self, Care, Change, Edit, SKIP};
-use crate::functions::{Function, SourceFile};
+use crate::change::{Care, Change};
+use crate::edit::{self, Edit};
 use crate::output::{Outcome, complain, print};
 use crate::read;
+use crate::source::functions::{self, Function, SourceFile};
 use clap::Args;
 use profiled::profile::Site;
 use profiled::profile::flat::flatten;
@@ -62,7 +63,7 @@ impl Prune {
         self.care.apply(&changes)?;
         left.iter().for_each(|cause| complain(&format!("{cause}; left as it was")));
         let verb = if self.care.dry_run { "would take" } else { "took" };
-        let sites = plural(changes.iter().map(|change| change.edits).sum(), "site");
+        let sites = plural(changes.iter().map(|change| change.sites).sum(), "site");
         print(format!(
             "{list}{verb} the attribute off {sites} in {}\n",
             plural(changes.len(), "file")
@@ -76,9 +77,11 @@ fn locate(name: &str) -> Result<PathBuf, String> {
     let here = std::env::current_dir().map_err(|error| error.to_string())?;
     let found = here.ancestors().find_map(|directory| directory.join(name).canonicalize().ok());
     let path = found.ok_or_else(|| format!("{name}: not found from this directory"))?;
-    let is_download =
-        |directory: &Path| directory.join(".cargo-ok").exists() && !here.starts_with(directory);
-    if path.ancestors().any(is_download) {
+    let is_a_store = |folder: &Path| {
+        (folder.ends_with("registry/src") || folder.ends_with("git/checkouts"))
+            && !here.starts_with(folder)
+    };
+    if path.ancestors().any(is_a_store) {
         return Err(format!(
             "{name}: belongs to a package that cargo downloaded; use PROFILED_FILTER for its sites"
         ));
@@ -91,6 +94,7 @@ fn take_off(file: &SourceFile, site: &Site) -> Result<Edit, &'static str> {
     let is_there = |function: &&Function| match &function.attribute {
         Some(own) => {
             own.line == line
+                && !file.text[own.bytes.clone()].ends_with("(skip)]")
                 && (is_named(function, site)
                     || file.text[own.bytes.clone()].contains(&format!("{:?}", site.name)))
         }
@@ -111,21 +115,15 @@ fn take_off(file: &SourceFile, site: &Site) -> Result<Edit, &'static str> {
     if function.declares_work {
         return Err("has a `work!`, which would count for its caller");
     }
+    // The attribute that stays keeps a later `annotate` away.
+    let skip = edit::skip(edit::hides_the_crate(&file.text));
     Ok(match &function.attribute {
-        None => edit::insertion(&file.text, function.start, SKIP),
-        Some(own) if function.in_annotated_block => (own.bytes.clone(), SKIP.to_owned()),
-        Some(own) => edit::removal(&file.text, &own.bytes),
+        None => edit::insertion(&file.text, function.start, &skip),
+        Some(own) => edit::replacement(&file.text, &own.bytes, &skip),
     })
 }
 
-/// Another type's method of the same name may have moved to the site's line. The type may be
-/// written as an alias or a parameter, so one owner that matches will do.
+/// Another type's method of the same name may have moved to the site's line.
 fn is_named(function: &Function, site: &Site) -> bool {
-    let (owner, name) = site.name.rsplit_once("::").unwrap_or(("", &site.name));
-    let has = |word: &String| {
-        owner
-            .split(|letter: char| !letter.is_alphanumeric() && letter != '_')
-            .any(|part| part == word)
-    };
-    name == function.name && (function.owners.is_empty() || function.owners.iter().any(has))
+    functions::is_named(&site.name, &function.name, &function.owners)
 }

@@ -55,10 +55,13 @@ pub fn summary(profile: &Profile, lines: &[Line]) -> (Vec<String>, Vec<String>) 
     if profile.ranks.iter().any(|rank| rank.clock == Some(ClockKind::System)) {
         parts.push("system clock".into());
     }
-    parts.push(format!(
-        "profiler's cost {}",
-        if cost < 0.0005 { "under 0.1%".into() } else { format!("about {}", percent(cost)) }
-    ));
+    parts.push(match cost {
+        ..0.0005 => "profiler's cost under 0.1%".into(),
+        HIGH_COST.. if !cost::costly_sites(profile, lines).is_empty() => {
+            format!("profiler's cost at least {}", percent(cost))
+        }
+        _ => format!("profiler's cost about {}", percent(cost)),
+    });
 
     let ended =
         profile.ranks.iter().filter_map(|rank| Some((rank.ending.as_ref()?, vec![rank.rank])));
@@ -119,13 +122,18 @@ fn shortage(profile: &Profile) -> Option<String> {
 }
 
 fn write_cost(page: &mut Page, cost: f64) {
+    let costly = cost::costly_sites(page.profile, &page.lines);
+    let (bound, stated) = (if costly.is_empty() { "about" } else { "at least" }, percent(cost));
     page.line(
         Style::Warning,
-        &format!(
-            "the profiler's cost is about {} of this run, so its times are distorted",
-            percent(cost)
-        ),
+        &format!("the profiler's cost is {bound} {stated} of this run, so its times are distorted"),
     );
+    if !costly.is_empty() {
+        page.line(
+            Style::Plain,
+            "it may be many times that, since a region in an inner loop also stops optimisations",
+        );
+    }
     let beside = cost::share_beside_sites(page.profile);
     if beside > cost / 4.0 {
         let samples =
@@ -134,7 +142,6 @@ fn write_cost(page: &mut Page, cost: f64) {
             format!("{samples}steps, phases, snapshots, contexts and the first calls of paths");
         page.line(Style::Plain, &format!("{} of the run went to {what}", percent(beside)));
     }
-    let costly = cost::costly_sites(page.profile, &page.lines);
     let columns = ["calls", "mean", "cost"].map(Column::Right);
     let mut table = Table::new(
         &[&[Column::Left("too hot to time")], &columns[..], &[Column::Left("")]].concat(),
@@ -160,7 +167,7 @@ fn write_cost(page: &mut Page, cost: f64) {
         };
         page.line(
             Style::Plain,
-            &format!("take the attribute off {which}: `profiled prune RUN.json` does it"),
+            &format!("take the attribute off {which}: `profiled prune RUN.json` does it, and `cargo profiled` leaves out its own next time"),
         );
     }
     page.gap();

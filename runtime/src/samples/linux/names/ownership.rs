@@ -2,7 +2,7 @@
 
 use super::binary::Binary;
 use super::functions::Name;
-use crate::site;
+use crate::site::{self, SavedRuns};
 use std::collections::HashSet;
 
 /// Where compilers, cargo and the system keep sources.
@@ -33,6 +33,8 @@ pub struct Ownership {
     crates: HashSet<&'static str>,
     /// As `file!()` gives them.
     files: HashSet<&'static str>,
+    /// Where `cargo profiled` has its copy of the source.
+    copy: Option<String>,
 }
 
 /// The folder of a package that cargo has fetched.
@@ -48,7 +50,17 @@ impl Ownership {
         Ownership {
             crates: sources().filter_map(|source| source.module.split("::").next()).collect(),
             files: sources().map(|source| source.file).collect(),
+            copy: SavedRuns::folder()
+                .map(|runs| runs.with_file_name("tree").to_string_lossy().into()),
         }
+    }
+
+    /// The C and Fortran that a build script compiles have the copy's paths.
+    pub fn original(&self, file: String) -> String {
+        self.copy
+            .as_ref()
+            .and_then(|copy| file.strip_prefix(copy).map(str::to_owned))
+            .unwrap_or(file)
     }
 
     /// `file` is empty without line tables.

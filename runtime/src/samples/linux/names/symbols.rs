@@ -87,6 +87,7 @@ impl Symbols {
         texts: &mut HashMap<String, Option<String>>,
     ) -> Frame {
         let (name, (file, line)) = (found.name.as_ref(), found.place.unwrap_or_default());
+        let file = ownership.original(file);
         let (owner, mut text) = (ownership.owner(binary, name, &file), None);
         if owner == Owner::User && !file.is_empty() {
             text = texts

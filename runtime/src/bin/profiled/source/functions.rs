@@ -1,8 +1,10 @@
-//! Finds the functions in a source file, with what `annotate` and `prune` need to know of each.
+//! Finds the functions in a source file, with what the command needs to know of each.
 
-use crate::looks::{forks, has_loop, last_name, returns_no_value};
+use super::looks::{forks, last_name, returns_no_value};
+use super::modules::{self, Module};
+use super::test_code::{self, marks_a_test};
+use super::work::{self, Work};
 use crate::output::about;
-use crate::test_code::is_test;
 use proc_macro2::LineColumn;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -14,25 +16,34 @@ pub struct SourceFile {
     pub path: PathBuf,
     pub text: String,
     pub functions: Vec<Function>,
-    pub syntax: syn::File,
+    pub modules: Vec<Module>,
 }
 
 pub struct Function {
     pub name: String,
     /// The line of its name.
     pub line: usize,
+    pub last_line: usize,
     /// The type and the trait that it belongs to.
     pub owners: Vec<String>,
+    /// Whether it is in an `impl Trait for Type`.
+    pub implements: bool,
     /// Where it begins, after its attributes, in bytes.
     pub start: usize,
     pub attribute: Option<OwnAttribute>,
     pub in_annotated_block: bool,
     pub declares_work: bool,
-    /// Whether it has no attribute yet, could have one, and is not test code.
+    pub has_body: bool,
+    /// Whether it has no attribute yet, and could have one.
     pub is_candidate: bool,
-    /// Whether it looks like a step of the program, and not like a helper in an inner loop. One that
-    /// forks always does, since only its attribute can place its jobs.
-    pub looks_coarse: bool,
+    pub is_test: bool,
+    /// Whether it is `main` or a test.
+    pub is_entry: bool,
+    pub is_inline: bool,
+    /// Whether it returns no value, and has a loop or more than two statements.
+    pub is_a_step: bool,
+    pub forks: bool,
+    pub work: Work,
 }
 
 pub struct OwnAttribute {
@@ -42,24 +53,48 @@ pub struct OwnAttribute {
 
 impl SourceFile {
     pub fn read(path: &Path) -> Result<Self, String> {
-        let text = std::fs::read_to_string(path).map_err(about(path))?;
-        let syntax = syn::parse_file(&text).map_err(|error| {
+        Self::parse(path, std::fs::read_to_string(path).map_err(about(path))?, false)
+    }
+
+    /// `in_test` says that the file with its `mod` line has it only in tests.
+    pub fn parse(path: &Path, text: String, in_test: bool) -> Result<Self, String> {
+        let (tokens, syntax) = super::syntax::parse(&text).map_err(|error| {
             format!("{}:{}: does not parse: {error}", path.display(), error.span().start().line)
         })?;
         let first = if text.starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 };
         let line_starts =
             [first].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
-        let mut finder =
-            Finder { text: &text, line_starts, scope: Scope::default(), functions: Vec::new() };
+        let scope =
+            Scope { is_test: in_test || syntax.attrs.iter().any(is_test), ..Scope::default() };
+        let modules = modules::declared(tokens, scope.is_test);
+        let mut finder = Finder { text: &text, line_starts, scope, functions: Vec::new() };
         finder.within(&syntax.attrs, Vec::new(), |finder| visit::visit_file(finder, &syntax));
-        Ok(SourceFile { path: path.to_owned(), functions: finder.functions, text, syntax })
+        Ok(SourceFile { path: path.to_owned(), functions: finder.functions, text, modules })
     }
+
+    /// Rustfmt and others look for this mark in a file's first five lines.
+    pub fn is_generated(&self) -> bool {
+        self.text.lines().take(5).any(|line| line.contains(concat!('@', "generated")))
+    }
+}
+
+/// Whether a site of a profile has the name of this function. The type may be written as an alias or
+/// a parameter, so one owner that matches will do.
+pub fn is_named(site: &str, function: &str, owners: &[String]) -> bool {
+    let (owner, name) = site.rsplit_once("::").unwrap_or(("", site));
+    let has = |word: &String| {
+        owner
+            .split(|letter: char| !letter.is_alphanumeric() && letter != '_')
+            .any(|part| part == word)
+    };
+    name == function && (owners.is_empty() || owners.iter().any(has))
 }
 
 #[derive(Clone, Default)]
 struct Scope {
     is_test: bool,
     is_annotated: bool,
+    implements: bool,
     owners: Vec<String>,
 }
 
@@ -68,6 +103,10 @@ struct Finder<'a> {
     line_starts: Vec<usize>,
     scope: Scope,
     functions: Vec<Function>,
+}
+
+fn is_test(attribute: &Attribute) -> bool {
+    test_code::is_test(&attribute.meta)
 }
 
 fn is_ours(attribute: &Attribute) -> bool {
@@ -98,6 +137,7 @@ impl Finder<'_> {
         let inner = Scope {
             is_test: self.scope.is_test || attributes.iter().any(is_test),
             is_annotated: self.scope.is_annotated || attributes.iter().any(is_annotation),
+            implements: false,
             owners,
         };
         let outer = std::mem::replace(&mut self.scope, inner);
@@ -118,16 +158,20 @@ impl Finder<'_> {
             OwnAttribute { bytes: self.offset(start)..self.offset(end), line: start.line }
         });
         let rules_out = |attribute: &Attribute| {
-            is_annotation(attribute) || is_test(attribute) || has_word(attribute, "unsafe", "naked")
+            is_annotation(attribute)
+                || ["unsafe", "cfg_attr"].iter().any(|name| has_word(attribute, name, "naked"))
         };
         let is_inline = |attribute: &Attribute| {
-            attribute.path().is_ident("inline") && !has_word(attribute, "inline", "never")
+            (attribute.path().is_ident("inline") || has_word(attribute, "cfg_attr", "inline"))
+                && !["inline", "cfg_attr"].iter().any(|name| has_word(attribute, name, "never"))
         };
-        let is_open =
-            !self.scope.is_test && !self.scope.is_annotated && !attributes.iter().any(rules_out);
+        let is_open = !self.scope.is_annotated && !attributes.iter().any(rules_out);
+        let (line, work) = (signature.ident.span().start().line, body.map_or_default(work::of));
         self.functions.push(Function {
             name: signature.ident.to_string().trim_start_matches("r#").to_owned(),
-            line: signature.ident.span().start().line,
+            line,
+            last_line: body.map_or(line, |body| body.brace_token.span.close().end().line),
+            implements: self.scope.implements,
             owners: self.scope.owners.clone(),
             start: self.offset(first.unwrap_or_else(|| signature.span().start())),
             attribute: own,
@@ -138,11 +182,15 @@ impl Finder<'_> {
                     .contains("work!")
             }),
             is_candidate: is_open && body.is_some() && signature.constness.is_none(),
-            looks_coarse: body.is_some_and(|body| {
-                let is_a_step =
-                    returns_no_value(&signature.output) && (body.stmts.len() > 2 || has_loop(body));
-                forks(body) || (is_a_step && !attributes.iter().any(is_inline))
-            }),
+            has_body: body.is_some(),
+            is_test: self.scope.is_test || attributes.iter().any(is_test),
+            is_entry: (signature.ident == "main" && self.scope.owners.is_empty())
+                || attributes.iter().any(|attribute| marks_a_test(&attribute.meta)),
+            is_inline: attributes.iter().any(is_inline),
+            is_a_step: returns_no_value(&signature.output)
+                && (work.has_loop || body.is_some_and(|body| body.stmts.len() > 2)),
+            forks: body.is_some_and(forks),
+            work,
         });
         // A block's attribute does not reach the functions inside a body.
         let is_annotated = std::mem::take(&mut self.scope.is_annotated);
@@ -208,6 +256,9 @@ impl<'ast> Visit<'ast> for Finder<'_> {
             .chain(item.trait_.as_ref().map(|(path, _)| path))
             .map(last_name)
             .collect();
-        self.within(&item.attrs, owners, |finder| visit::visit_item_impl(finder, item));
+        self.within(&item.attrs, owners, |finder| {
+            finder.scope.implements = item.trait_.is_some();
+            visit::visit_item_impl(finder, item)
+        });
     }
 }

@@ -1,4 +1,4 @@
-//! What a function's text says of whether it is worth a region.
+//! What a function's text shows at a glance.
 
 use syn::visit::{self, Visit};
 use syn::{Block, Expr, ReturnType, Type};
@@ -17,23 +17,6 @@ pub fn returns_no_value(output: &ReturnType) -> bool {
             _ => false,
         },
     }
-}
-
-pub fn has_loop(body: &Block) -> bool {
-    struct Loops(bool);
-
-    impl<'ast> Visit<'ast> for Loops {
-        fn visit_expr(&mut self, expression: &'ast Expr) {
-            self.0 |= matches!(expression, Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_));
-            visit::visit_expr(self, expression);
-        }
-
-        fn visit_item(&mut self, _: &'ast syn::Item) {}
-    }
-
-    let mut loops = Loops(false);
-    loops.visit_block(body);
-    loops.0
 }
 
 /// By the names of its calls, also inside macros.

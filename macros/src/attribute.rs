@@ -7,13 +7,19 @@ use crate::tokens::{Error, Tokens, contents, stream};
 use crate::{awaits, expand};
 use proc_macro::{Span, TokenStream, TokenTree};
 
-/// After an error the item is still returned, so that editors and later code can see it.
-pub fn apply(options: TokenStream, item: TokenStream) -> TokenStream {
+/// After an error the item is still returned, so that editors and later code can see it. `place`
+/// may give the site another line than the attribute's.
+pub fn apply(
+    options: TokenStream,
+    item: TokenStream,
+    place: fn(&Item) -> Option<Span>,
+) -> TokenStream {
     let tokens: Vec<TokenTree> = item.clone().into_iter().collect();
     let mut walk = Walk::default();
     let mut output = match Item::parse(&tokens) {
         Some((parsed, _)) => {
-            walk.annotated(parsed, Span::call_site(), options, &Options::default())
+            let place = place(&parsed).unwrap_or_else(Span::call_site);
+            walk.annotated(parsed, place, options, &Options::default())
         }
         None => {
             walk.errors.push(misplaced(Span::call_site()));

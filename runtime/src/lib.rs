@@ -138,5 +138,5 @@ pub mod __private {
     pub use crate::values::{count, label};
     #[cfg(feature = "profile")]
     pub use crate::{__callee as callee, __same as same};
-    pub use profiled_macros::{region, start, work};
+    pub use profiled_macros::{placed, region, start, work};
 }

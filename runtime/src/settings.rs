@@ -159,6 +159,10 @@ const MOST_SAMPLES: u32 = 20_000;
 /// With it, `cargo profiled` has a program save its run in another folder than the usual one.
 pub const RUNS_VARIABLE: &str = "CARGO_PROFILED_RUNS";
 
+/// Its copy of the source. Cargo looks for a package's workspace no further up than a folder of this name,
+/// and so does not take the user's own for that of a package in the copy.
+pub const MIRROR_FOLDER: &str = "target/package";
+
 const NAMES: [&str; 9] = [
     "REPORT", "OUTPUT", "TIMING", "FILTER", "SAMPLES", "DEVICE", "INTERVAL", "SIGNALS", "BARRIERS",
 ];

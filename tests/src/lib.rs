@@ -18,12 +18,20 @@ pub fn target_dir(name: &str) -> PathBuf {
 
 pub fn cargo(arguments: &str) -> Command {
     let mut cargo = Command::new(env!("CARGO"));
+    // Before the subcommand, it would be lost to any `--config` after that.
     cargo
+        .args(arguments.split_whitespace())
         .arg("--config")
         .arg(root().join("tests/quick-builds.toml"))
-        .args(arguments.split_whitespace())
         .current_dir(root())
         .env("CARGO_TARGET_DIR", target_dir("programs"));
+    cargo
+}
+
+/// For a program that needs a build of the profiler to itself, and no speed. It takes a third of the time.
+pub fn cargo_in_haste(arguments: &str) -> Command {
+    let mut cargo = cargo(arguments);
+    cargo.args(["--config", "profile.release.package.profiled.opt-level=0"]);
     cargo
 }
 
@@ -103,8 +111,12 @@ pub fn plugin(directory: &Path, name: &str, options: &str) -> PathBuf {
 
 /// The `profiled` command.
 pub fn profiled<S: AsRef<OsStr>>(directory: &Path, arguments: impl IntoIterator<Item = S>) -> Run {
-    let mut command = Command::new(program("profiled", "profiled", "cli"));
+    let mut command = Command::new(the_command());
     Run::of(command.args(arguments).current_dir(directory).output().unwrap(), None)
+}
+
+pub fn the_command() -> PathBuf {
+    artifact(cargo_in_haste("build --release --package profiled --features cli"), "profiled")
 }
 
 /// A program that is about to run in a directory of its own, where it writes `run.csv` and `run.json`.

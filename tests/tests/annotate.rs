@@ -1,6 +1,6 @@
 //! `profiled annotate` and `profiled prune`.
 
-use end_to_end::{Job, Run, artifact, cargo, package, profiled, succeed, write_files};
+use end_to_end::{Job, Run, artifact, cargo_in_haste, package, profiled, succeed, write_files};
 use std::path::Path;
 use std::process::Command;
 use tempfile::TempDir;
@@ -187,7 +187,7 @@ fn main() {
 ";
     let code = package("pruned", "", &[("src/main.rs", source)]);
     let profile = || {
-        let mut build = cargo("build --release --features profile");
+        let mut build = cargo_in_haste("build --release --features profile");
         // The setting only tells the two builds apart.
         build.current_dir(&code).env("SOURCE_LENGTH", read(&code, "src/main.rs").len().to_string());
         let run = Job::new(artifact(build, "pruned")).run();

@@ -1,12 +1,19 @@
 //! The attribute changes nothing but the profile.
 
-use end_to_end::{Job, Run, cargo, package, program, succeed};
+use end_to_end::{Job, Run, artifact, cargo, cargo_in_haste, package, succeed};
+
+fn program(package: &str, features: &str) -> std::path::PathBuf {
+    artifact(
+        cargo_in_haste(&format!("build --release --package {package} --features={features}")),
+        package,
+    )
+}
 
 /// Runs a part of `forms` with `profile` off, and then on.
 fn forms(part: &str) -> Run {
-    let off = Job::new(program("forms", "forms", "")).arg(part).run();
+    let off = Job::new(program("forms", "")).arg(part).run();
     assert_eq!((off.stderr.as_str(), off.files().len()), ("", 0));
-    Job::new(program("forms", "forms", "profile")).arg(part).run()
+    Job::new(program("forms", "profile")).arg(part).run()
 }
 
 #[test]
@@ -31,7 +38,7 @@ fn drops_and_callers_are_as_without_it_in_both_editions() {
         .into_iter()
         .flat_map(|package| [(package, ""), (package, "profile")])
     {
-        let run = Job::new(program(package, package, features)).arg("drops").run();
+        let run = Job::new(program(package, features)).arg("drops").run();
         let [bare, annotated] = run.stdout.lines().collect::<Vec<_>>()[..] else {
             panic!("{}", run.stdout)
         };

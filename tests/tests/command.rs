@@ -171,7 +171,7 @@ fn help_completions_and_a_closed_pipe() {
     let saved = case("many_labels").run();
     run(&saved, "report --help").succeeded().says("--threshold").says("memory");
     run(&saved, "completions bash").succeeded().says("--fail-above");
-    let mut report = Command::new(program("profiled", "profiled", "cli"));
+    let mut report = Command::new(end_to_end::the_command());
     report.args(["report", "run.json", "--threshold", "0"]).current_dir(saved.path());
     let mut child = report.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     drop(child.stdout.take());

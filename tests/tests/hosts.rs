@@ -1,15 +1,12 @@
 //! The profiler does no harm to a program that does something unusual, and still reports on it.
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 
-use end_to_end::{Job, Rows, artifact, cargo, case, program};
+use end_to_end::{Job, Rows, case, program};
 use std::process::Command;
 
 #[test]
 fn opening_a_region_calls_no_malloc_and_takes_little_stack() {
-    // The promise is for the optimisation that a release build has.
-    let mut build = cargo("build --release --package cases --bin harmless --features profile");
-    build.args(["--config", "profile.release.package.profiled.opt-level=3"]);
-    let harmless = artifact(build, "harmless");
+    let harmless = program("cases", "harmless", "profile");
     for outputs in ["", "run.trace.json"] {
         let job = Job::new(&harmless);
         let run = job.env("PROFILED_OUTPUT", outputs).env("PROFILED_REPORT", "none").run();

@@ -1,16 +1,17 @@
 //! Sites in static and shared libraries are reported.
 #![cfg(target_os = "linux")]
 
-use end_to_end::{Job, artifact, cargo, package, succeed, write_files};
+use end_to_end::{Job, artifact, cargo_in_haste, package, succeed, write_files};
 use std::path::PathBuf;
 use std::process::Command;
 
 const SOLVED: [(&str, u64); 2] = [("library_solve", 1), ("library_solve/residual", 4)];
 
 fn library(kind: &str, file: &str) -> PathBuf {
-    let mut build =
-        cargo(&format!("rustc --release --package library --features profile --crate-type {kind}"));
-    build.env("CARGO_PROFILE_RELEASE_LTO", "fat");
+    let mut build = cargo_in_haste(&format!(
+        "rustc --release --package library --features profile --crate-type {kind}"
+    ));
+    build.args(["--config", "profile.release.lto='fat'"]);
     artifact(build, file)
 }
 
@@ -57,7 +58,7 @@ fn a_program_and_a_library_with_a_copy_each_do_not_overwrite_each_other() {
     let directory = library("cdylib", "liblibrary.so").parent().unwrap().to_owned();
     let (host, mut build) = (
         package("host", "", &[("src/main.rs", source)]),
-        cargo("build --release --features profile"),
+        cargo_in_haste("build --release --features profile"),
     );
     build.current_dir(&host).env("LIBRARY_PATH", &directory);
     let run = Job::new(artifact(build, "host")).env("LD_LIBRARY_PATH", directory).run();

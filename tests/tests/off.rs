@@ -1,6 +1,6 @@
 //! With `profile` off, nothing is left.
 
-use end_to_end::{artifact, cargo, package, root, succeed};
+use end_to_end::{artifact, cargo, cargo_in_haste, package, root, succeed};
 use object::{Object, ObjectSection};
 use std::collections::BTreeSet;
 
@@ -10,7 +10,7 @@ const PROGRAM: &str = include_str!("../samples/every_form.rs");
 fn machine_code(source: &str, features: &str) -> Vec<u8> {
     let package =
         package("compared", "\n[profile.release]\ncodegen-units = 1\n", &[("src/main.rs", source)]);
-    let mut build = cargo(&format!("build --release {features}"));
+    let mut build = cargo_in_haste(&format!("build --release {features}"));
     build.current_dir(&package);
     let bytes = std::fs::read(artifact(build, "compared")).unwrap();
     let file = object::File::parse(&*bytes).unwrap();

@@ -22,6 +22,8 @@ pub fn without_mpi() -> Result<()> {
     let shell = shell()?;
     cmd!(shell, "cargo fmt --all --check").run()?;
     cmd!(shell, "cargo fmt --all --check --manifest-path xtask/bench/Cargo.toml").run()?;
+    let drivers = shell.read_dir("xtask/drivers")?;
+    cmd!(shell, "rustfmt --check --edition 2024 {drivers...}").quiet().run()?;
     // The runtime's own tests would turn `profile` on.
     clippy("--workspace --all-targets --exclude profiled")?;
     clippy("--package profiled")?;

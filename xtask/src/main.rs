@@ -38,11 +38,14 @@ enum Task {
         #[arg(long, default_value_t = 3, requires = "against")]
         rounds: usize,
     },
-    /// Annotate crates from the registry, and check that they build, test and run as before
+    /// Profile crates from the registry, and check that they build, test and run as before
     RealCode {
         /// Only these crates
         #[arg(value_parser = real_code::CRATES.map(|code| code.name))]
         crates: Vec<String>,
+        /// Only this way to profile them
+        #[arg(long)]
+        only: Option<real_code::Part>,
     },
     /// Build one self-contained program that checks the `cuda` feature on a real GPU
     GpuCheck,
@@ -108,7 +111,7 @@ fn main() -> Result<()> {
                 None => bench::run(&chosen),
             }
         }
-        Task::RealCode { crates } => real_code::run(&crates),
+        Task::RealCode { crates, only } => real_code::run(&crates, only),
         Task::GpuCheck => gpu_check(),
     }
 }

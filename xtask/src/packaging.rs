@@ -5,8 +5,7 @@ use anyhow::{Result, ensure};
 use std::path::Path;
 use xshell::{Shell, cmd};
 
-const PROGRAM: &str =
-    "fn main() {\n    for _ in 0..3 {\n        advance();\n    }\n}\n\nfn advance() {}\n";
+const PROGRAM: &str = "fn main() {\n    for _ in 0..3 {\n        advance();\n    }\n}\n\nfn advance() {\n    for _ in 0..3 {}\n}\n";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 pub fn check() -> Result<()> {
@@ -46,15 +45,38 @@ pub fn check() -> Result<()> {
         cmd!(shell, "git --git-dir {git_dir} --work-tree {tree} {step...}").run()?;
     }
 
-    do_the_main_job(
-        &shell,
-        outside,
-        &format!("{{ path = {runtime:?} }}\n[patch.crates-io]\nprofiled-macros.path = {macros:?}"),
-    )?;
-    do_the_main_job(&shell, outside, &format!("{{ git = \"file://{}\" }}", repository.display()))
+    let url = format!("file://{}", repository.display());
+    let by_path =
+        format!("{{ path = {runtime:?} }}\n[patch.crates-io]\nprofiled-macros.path = {macros:?}");
+    for source in [by_path, format!("{{ git = {url:?} }}")] {
+        annotate_and_run(&shell, outside, &source)?;
+    }
+
+    let from_git = outside.join("from git");
+    cmd!(
+        shell,
+        "cargo install --quiet --debug --git {url} profiled --features cli --root {from_git}"
+    )
+    .run()?;
+    for gone in [&repository, &runtime, &macros] {
+        shell.remove_path(gone)?;
+    }
+    [outside, &from_git].into_iter().try_for_each(|root| run_with_no_edit(&shell, root))
 }
 
-fn do_the_main_job(shell: &Shell, outside: &Path, source: &str) -> Result<()> {
+fn run_with_no_edit(shell: &Shell, root: &Path) -> Result<()> {
+    let _inside = shell.push_dir(shell.create_dir(root.join("stranger"))?);
+    shell.write_file("Cargo.toml", "[package]\nname = \"stranger\"\nedition = \"2024\"\n")?;
+    shell.write_file("src/main.rs", PROGRAM)?;
+    let mut path = root.join("bin:").into_os_string();
+    path.extend(std::env::var_os("PATH"));
+    let run = cmd!(shell, "cargo profiled run --quiet --offline --profile dev").env("PATH", path);
+    let report = run.read_stderr()?;
+    ensure!(report.contains("└─ advance"), "no report in:\n{report}");
+    Ok(())
+}
+
+fn annotate_and_run(shell: &Shell, outside: &Path, source: &str) -> Result<()> {
     let (_inside, profiled) =
         (shell.push_dir(shell.create_dir(outside.join("user"))?), outside.join("bin/profiled"));
     let manifest = "[package]\nname = \"user\"\nedition = \"2024\"\n[features]\nprofile = [\"profiled/profile\"]";

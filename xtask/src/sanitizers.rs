@@ -23,6 +23,7 @@ pub fn check() -> Result<()> {
     shell.set_var("RUSTC_BOOTSTRAP", "1");
     // Full optimisation would double the time of the builds, and find nothing more.
     shell.set_var("CARGO_PROFILE_RELEASE_OPT_LEVEL", "1");
+    shell.set_var("CARGO_PROFILE_RELEASE_LTO", "off");
     // The helper thread reads every lane while the others write.
     shell.set_var("PROFILED_INTERVAL", "0.2");
     shell.set_var("PROFILED_OUTPUT", scratch("sanitized.trace.json"));

@@ -3,6 +3,7 @@
 use crate::needs::{self, Need};
 use crate::{layers, lint, packaging, platforms, real_code, sanitizers, scratch, shell};
 use anyhow::{Result, bail, ensure};
+use std::sync::LazyLock;
 use std::time::Instant;
 use xshell::cmd;
 
@@ -11,13 +12,13 @@ type Suite = (&'static str, &'static [Need], fn() -> Result<()>);
 const SUITES: [Suite; 15] = [
     ("lint", &[], lint::without_mpi),
     ("layers", &[], layers::check),
-    ("lint-mpi", &[Need::Mpi], lint::with_mpi),
     // The runtime's own tests turn `profile` on for every package that is built with them.
     ("core", &[], || test("--workspace --exclude profiled --exclude loom-checks")),
     ("recorder", &[], || {
         test("--package profiled --package errors --features profile,cli,profiled/lines")
     }),
     ("loom", &[], loom),
+    ("lint-mpi", &[Need::Mpi], lint::with_mpi),
     ("mpi", &[Need::Mpi], || {
         test("--package profiled --profile dev --features profile,cli,mpi --lib root")?;
         test("--package end-to-end --features mpi --test mpi")
@@ -37,7 +38,7 @@ const SUITES: [Suite; 15] = [
     }),
     ("platforms", &[Need::CrossTools], platforms::check),
     ("sanitizers", &[Need::RustSource], sanitizers::check),
-    ("real-code", &[], || real_code::run(&["particular".into()])),
+    ("real-code", &[], || real_code::run(&["particular".into()], Some(real_code::Part::Annotate))),
     ("packages", &[], packaging::check),
 ];
 
@@ -71,18 +72,33 @@ pub fn run(install: bool, only: &[String]) -> Result<()> {
             .filter(|(name, ..)| only.is_empty() || only.iter().any(|wanted| wanted == name))
     };
     // Each build is made once, so these would only take time.
-    for name in ["CARGO_INCREMENTAL", "CARGO_PROFILE_DEV_DEBUG"] {
+    for (name, value) in [
+        ("CARGO_INCREMENTAL", "0"),
+        ("CARGO_PROFILE_DEV_DEBUG", "0"),
+        ("CARGO_PROFILE_DEV_LTO", "off"),
+    ] {
         // SAFETY: there is no other thread yet.
-        unsafe { std::env::set_var(name, "0") };
+        unsafe { std::env::set_var(name, value) };
     }
-    if install {
-        needs::install(&chosen().flat_map(|(_, needs, _)| *needs).copied().collect::<Vec<_>>())?;
-    }
+    // It mostly waits for downloads, so the suites that need nothing begin meanwhile.
+    let installed = LazyLock::new(|| match install {
+        true => {
+            needs::install(&chosen().flat_map(|(_, needs, _)| *needs).copied().collect::<Vec<_>>())
+        }
+        false => Ok(()),
+    });
     let run_all = |is_aside: bool| -> Vec<(&str, String)> {
         let suites = chosen().filter(|(name, ..)| ASIDE.contains(name) == is_aside);
-        suites.map(|suite| (suite.0, outcome(suite))).collect()
+        let run = |suite: &Suite| {
+            if !suite.1.is_empty() {
+                LazyLock::force(&installed);
+            }
+            (suite.0, outcome(suite))
+        };
+        suites.map(run).collect()
     };
     let outcomes = std::thread::scope(|scope| {
+        scope.spawn(|| LazyLock::force(&installed));
         let aside = scope.spawn(|| {
             // SAFETY: it only lowers the priority of this thread, and of what that starts.
             #[cfg(target_os = "linux")]
@@ -95,6 +111,9 @@ pub fn run(install: bool, only: &[String]) -> Result<()> {
     });
     println!();
     outcomes.iter().for_each(|(name, outcome)| println!("{name:10} {outcome}"));
+    if let Err(error) = &*installed {
+        bail!("the installation has failed: {error:#}");
+    }
     let is_fine =
         |outcome: &str| outcome.starts_with("ok") || (!install && outcome.starts_with("SKIPPED"));
     ensure!(outcomes.iter().all(|(_, outcome)| is_fine(outcome)), "a suite did not pass");

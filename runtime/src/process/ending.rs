@@ -135,7 +135,19 @@ pub(super) fn attempt_draft(_: &mut Writer, occasion: Occasion) -> Option<Draft>
     })
 }
 
-pub(super) fn settle_devices(occasion: Occasion) {
+/// The driver's own exit handler may be newer than ours, and so run before it.
+#[cfg(any(feature = "cuda", feature = "opencl"))]
+pub(super) fn settle_before_the_driver_ends() {
+    extern "C" fn settle() {
+        if PROCESS.is_writer() {
+            unrecorded(|| settle_devices(Occasion::Exit));
+        }
+    }
+    // SAFETY: `settle` takes nothing and does not unwind.
+    PROCESS.settles_at_exit.call_once(|| _ = unsafe { libc::atexit(settle) });
+}
+
+fn settle_devices(occasion: Occasion) {
     let devices = &PROCESS.recorder.devices;
     let patiently = match occasion {
         // The thread that has crashed may have been in the driver.

@@ -1,11 +1,10 @@
 //! Passes on what CUPTI tells of launches and of finished work.
 
-use super::entry::recording;
+use super::ending::settle_before_the_driver_ends;
 use super::state::PROCESS;
-use super::watching::settle_before_the_driver_ends;
 use crate::device::activity::Activity;
 use crate::device::cuda::{Cupti, Listener};
-use crate::region::{holder, unrecorded};
+use crate::region::{self, Busy, holder, unrecorded};
 
 pub struct Process;
 
@@ -17,7 +16,11 @@ impl Listener for Process {
     fn launch(number: u32) {
         // In a forked child, a launch is no reason to start the profiler.
         if PROCESS.recorder.devices.is_tracing() {
-            recording(|lane| lane.note_launch(holder(lane), number));
+            if let Some(mut busy) = Busy::new() {
+                busy.wake();
+                let lane = region::attach(&mut busy, &PROCESS.recorder);
+                lane.note_launch(holder(lane), number);
+            }
             settle_before_the_driver_ends();
         }
     }

@@ -1,10 +1,9 @@
 //! What the program tells us of its devices.
 
-use super::ending::{Occasion, settle_devices};
+use super::ending::settle_before_the_driver_ends;
 use super::entry::recording;
 use super::state::PROCESS;
 use crate::device::{Devices, queue::Queue};
-use crate::region;
 use std::sync::Arc;
 
 /// Begins or stops watching the queue.
@@ -21,17 +20,6 @@ pub fn watch(is_watched: bool, queue: impl FnOnce(&'static Devices) -> Option<Ar
         Some(())
     });
     settle_before_the_driver_ends();
-}
-
-/// The driver's own exit handler may be newer than ours, and so run before it.
-pub(super) fn settle_before_the_driver_ends() {
-    extern "C" fn settle() {
-        if PROCESS.is_writer() {
-            region::unrecorded(|| settle_devices(Occasion::Exit));
-        }
-    }
-    // SAFETY: `settle` takes nothing and does not unwind.
-    PROCESS.settles_at_exit.call_once(|| _ = unsafe { libc::atexit(settle) });
 }
 
 /// cudarc's names may be the program's own too. Its types tell, in any version of it.

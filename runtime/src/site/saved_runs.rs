@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-/// The folder in which each run is to be saved. The copy of the source is beside it, in `tree`.
+/// The folder in which each run is to be saved. The copy of the source is beside it.
 pub struct SavedRuns(pub &'static str);
 
 inventory::collect!(SavedRuns);

@@ -1,6 +1,7 @@
 //! Samples: their cost and their accuracy, beside `perf`.
 
 use super::{build, heading, median, row, seconds};
+use crate::timing::processor_seconds;
 use crate::{command, real_code};
 use anyhow::{Context, Result, ensure};
 use std::collections::HashMap;
@@ -42,25 +43,6 @@ pub fn lines(shell: &Shell) -> Result<()> {
     beside_perf(shell, &wave)
 }
 
-/// That of the command and of all that it starts.
-fn processor_s(command: Cmd) -> Result<f64> {
-    let of_children = || {
-        // SAFETY: the struct is plain integers, and the call only fills it in.
-        let usage = unsafe {
-            let mut usage = std::mem::zeroed();
-            libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
-            usage
-        };
-        [usage.ru_utime, usage.ru_stime]
-            .iter()
-            .map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6)
-            .sum::<f64>()
-    };
-    let before = of_children();
-    seconds(command)?;
-    Ok(of_children() - before)
-}
-
 /// Against the same program with samples off.
 fn cost<'a>(
     shell: &Shell,
@@ -69,7 +51,7 @@ fn cost<'a>(
     sampled: impl Fn() -> Cmd<'a>,
 ) -> Result<f64> {
     let off = || cmd!(shell, "{program}").env("PROFILED_SAMPLES", "off");
-    let ratios = (0..rounds).map(|_| Ok(processor_s(sampled())? / processor_s(off())?));
+    let ratios = (0..rounds).map(|_| Ok(processor_seconds(sampled())? / processor_seconds(off())?));
     Ok(median(ratios.collect::<Result<_>>()?))
 }
 

@@ -20,7 +20,8 @@ pub fn unpack(parent: &Path) -> Result<PathBuf, String> {
     let home = home_in(parent);
     if !home.exists() {
         let draft = home.with_extension(format!("{}.part", std::process::id()));
-        for &(name, bytes) in FILES {
+        // The workspace's own manifest, if there is one, replaces this.
+        for &(name, bytes) in [("Cargo.toml", &b"[workspace]"[..])].iter().chain(FILES) {
             let (path, manifest) =
                 (draft.join(name), name.ends_with("Cargo.toml").then(|| standing_alone(bytes)));
             fs::create_dir_all(path.parent().unwrap_or(&path)).map_err(about(&path))?;

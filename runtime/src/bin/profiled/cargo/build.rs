@@ -38,7 +38,7 @@ pub fn build(
     knowledge.memory = sources.memory.clone();
 
     let (mirror, runtime) =
-        (Mirror { top: workspace.home.join("tree") }, crate::runtime::unpack(&workspace.shared)?);
+        (Mirror::within(&workspace.home), crate::runtime::unpack(&workspace.shared)?);
     let mut invocation = Invocation::new(request, workspace, &mirror, &runtime)?;
     invocation.attributes = sources.files.values().map(|file| file.attribute()).collect();
     let contents =

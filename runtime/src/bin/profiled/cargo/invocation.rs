@@ -313,12 +313,15 @@ impl<'a> Invocation<'a> {
         }
     }
 
-    /// Spaces take an attribute's place, so that the marks under a line stay where they belong.
     fn of_the_user(&self, text: &str) -> String {
-        let text = text.replace(&format!("{}/", self.mirror.top.display()), "/");
-        self.attributes
-            .iter()
-            .fold(text, |text, attribute| text.replace(attribute, &" ".repeat(attribute.len())))
+        let mut text = text.replace(&format!("{}/", self.mirror.top.display()), "/");
+        for attribute in &self.attributes {
+            // Inside a line, spaces keep the marks under it where they belong.
+            text = text
+                .replace(&format!("{attribute}\n"), "\n")
+                .replace(attribute, &" ".repeat(attribute.len()));
+        }
+        text
     }
 
     fn show(&self, text: &str, built: &mut Built) {

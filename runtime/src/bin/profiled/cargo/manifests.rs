@@ -71,21 +71,6 @@ fn by_path(package: &str, folder: &Path) -> Table {
         .collect()
 }
 
-/// Stops cargo from looking for a workspace above a copy, where there may be a stranger's.
-pub fn make_a_root(manifest: &mut Table) {
-    if !manifest.contains_key("workspace") {
-        // They would otherwise turn into members.
-        let mut paths = Vec::new();
-        each_list(manifest, &mut |_, list| {
-            paths.extend(list.values().filter_map(|entry| entry.get("path")).cloned())
-        });
-        paths.retain(|path| {
-            path.as_str().is_some_and(|path| !path.trim_matches(['.', '/']).is_empty())
-        });
-        table(manifest, &["workspace"]).insert("exclude".into(), paths.into());
-    }
-}
-
 pub struct Editor<'a> {
     pub workspace: &'a Workspace,
     pub mirror: &'a Mirror,
@@ -109,7 +94,6 @@ impl Editor<'_> {
                 self.turn_on_hand_written(&mut manifest, package);
             }
             if path == root {
-                make_a_root(&mut manifest);
                 self.patch(&mut manifest);
             }
             Ok((path.to_owned(), manifest.to_string()))

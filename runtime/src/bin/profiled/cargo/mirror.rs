@@ -89,6 +89,10 @@ pub struct Mirror {
 }
 
 impl Mirror {
+    pub fn within(folder: &Path) -> Self {
+        Mirror { top: folder.join(profiled::settings::MIRROR_FOLDER) }
+    }
+
     pub fn place(&self, original: &Path) -> PathBuf {
         self.top.join(original.strip_prefix("/").unwrap_or(original))
     }

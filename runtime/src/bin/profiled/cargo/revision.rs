@@ -1,6 +1,5 @@
 //! The workspace as it was at a git revision, without a checkout.
 
-use super::manifests::make_a_root;
 use super::mirror::{Contents, Mirror, names_in};
 use super::workspace::Workspace;
 use crate::tool::{git, output};
@@ -75,12 +74,10 @@ impl Revision {
             .folders
             .extend(contents.hidden.iter().filter_map(|path| path.parent()).map(Into::into));
 
-        let old =
-            self.read(&root).map_err(|_| format!("that revision has no {}", root.display()))?;
-        let mut manifest = toml::from_slice(&old)
-            .map_err(|error| format!("that revision's Cargo.toml: {error}"))?;
-        make_a_root(&mut manifest);
-        contents.files.insert(root, manifest.to_string().into_bytes());
+        if contents.hidden.contains(&root) {
+            return Err(format!("that revision has no {}", root.display()));
+        }
+        contents.folders.insert(workspace.root.clone());
         contents.projects.insert(self.top.clone());
         contents.add_repository_of(&self.top);
         let outside = workspace.packages.iter().filter_map(|package| package.folder().to_str());
@@ -89,7 +86,7 @@ impl Revision {
             outside.flat_map(names_in).chain(sources.names()).chain(["Cargo.toml"]).map(Into::into),
         );
 
-        let mirror = Mirror { top: workspace.home.join(&self.commit[..12]) };
+        let mirror = Mirror::within(&workspace.home.join(&self.commit[..12]));
         mirror.update(&contents)?;
         Ok(mirror.place(&workspace.manifest))
     }

@@ -20,7 +20,8 @@ pub struct Site {
     pub owners: Vec<String>,
     pub lines: (usize, usize),
     pub is_entry: bool,
-    start: usize,
+    /// Where the attribute goes, in bytes.
+    offset: usize,
 }
 
 /// What has been found in a text. It is kept for as long as that stays the same: an edit elsewhere
@@ -159,7 +160,8 @@ impl Sources {
                 owners: function.owners.clone(),
                 lines: (function.line, function.last_line),
                 is_entry: function.is_entry,
-                start: function.start,
+                offset: end_of_an_earlier_line(&file.text, function.start)
+                    .unwrap_or(function.start),
             };
             self.memory.entry(*key).or_default().sites = chosen.map(site).collect();
         }
@@ -181,6 +183,21 @@ impl Sources {
     }
 }
 
+/// A place for the attribute of the item at `start` where it moves no code, so that columns stay the
+/// user's too. There is none if that would take more than a look at each line.
+fn end_of_an_earlier_line(text: &str, start: usize) -> Option<usize> {
+    let above = text[..start].trim_end_matches([' ', '\t']).strip_suffix('\n')?;
+    let is_a_comment = |line: &str| {
+        line.trim_start().starts_with("//") && !line.contains("//!") && !line.contains("*/")
+    };
+    let line = above.rsplit('\n').find(|line| !is_a_comment(line))?.trim_end();
+    let ends_in_code = line.ends_with(['{', '}', ';', ']']) && !line.contains("//");
+    (line.is_empty() || ends_in_code)
+        .then(|| text.substr_range(line))
+        .flatten()
+        .map(|line| line.end)
+}
+
 fn is_annotated(workspace: &Workspace, package: &Package, target: &Target) -> bool {
     let is_a_library = !["bin", "example", "test", "bench"].iter().any(|kind| target.is(kind));
     workspace.takes_attributes(package)
@@ -190,10 +207,7 @@ fn is_annotated(workspace: &Workspace, package: &Package, target: &Target) -> bo
 
 impl File {
     pub fn attribute(&self) -> String {
-        match self.crate_name.as_str() {
-            "profiled" => format!("{} ", edit::ABSOLUTE),
-            other => format!("#[::{other}::profiled(crate = ::{other})] "),
-        }
+        format!("#[::{0}::__private::placed(crate = ::{0})]", self.crate_name)
     }
 
     /// Every line keeps its number. A crate's root also tells the profiler where to save its `runs`.
@@ -202,7 +216,7 @@ impl File {
         sites: impl Iterator<Item = &'a Site>,
         runs: Option<&Path>,
     ) -> String {
-        let edit = |site: &Site| -> Edit { (site.start..site.start, self.attribute()) };
+        let edit = |site: &Site| -> Edit { (site.offset..site.offset, self.attribute()) };
         let (mut text, name) =
             (edit::edited(&self.text, sites.map(edit).collect()), &self.crate_name);
         if let Some((edition, runs)) = self.edition.as_ref().zip(runs) {

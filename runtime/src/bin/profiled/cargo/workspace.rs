@@ -18,7 +18,7 @@ pub struct Workspace {
     pub shared: PathBuf,
     /// The part of that which is for this workspace.
     pub home: PathBuf,
-    /// The members, the others with a path that are in the build, and those of `--include`.
+    /// The members, the others that have a path, and those of `--include`.
     pub packages: Vec<Package>,
     /// The folders of the packages that get attributes.
     pub annotated: BTreeSet<PathBuf>,
@@ -72,7 +72,7 @@ impl Workspace {
                 .features
                 .extend(crates.iter().any(|name| names.contains(name)).then_some(feature));
         }
-        graph.folders().try_for_each(|folder| workspace.add_package(folder, arguments))?;
+        workspace.add_others_with_a_path(&graph, arguments)?;
         workspace.include(request, &graph)?;
         Ok(workspace)
     }
@@ -140,14 +140,42 @@ impl Workspace {
         self.packages.iter().filter(has_one).map(|package| package.name.as_str()).collect()
     }
 
-    fn add_package(&mut self, folder: &Path, arguments: &Arguments) -> Result<(), String> {
-        if !self.packages.iter().any(|known| known.folder() == folder) {
-            let mut describe = Metadata::command(Some(&folder.join("Cargo.toml")));
-            describe.args(arguments.of(&[Purpose::General]));
-            // Cargo builds with a package that its surroundings keep from being described alone.
-            if let Ok(text) = crate::tool::output(&mut describe) {
-                let packages = Metadata::parse(&text)?.packages.into_iter();
-                self.packages.extend(packages.filter(|package| package.folder() == folder));
+    fn add_others_with_a_path(
+        &mut self,
+        graph: &Graph,
+        arguments: &Arguments,
+    ) -> Result<(), String> {
+        let paths = |package: &Package| -> Vec<PathBuf> {
+            let is_a_member = self.members.contains(package.folder());
+            let resolved = package
+                .dependencies
+                .iter()
+                .filter(|each| is_a_member || each.kind.as_deref() != Some("dev"));
+            resolved.filter_map(|each| each.path.clone()).collect()
+        };
+        // Only the graph has those of a `[patch]`.
+        let mut next: Vec<PathBuf> =
+            self.packages.iter().flat_map(paths).chain(graph.folders().map(Into::into)).collect();
+        let (mut seen, mut described) = (self.members.clone(), Vec::<Package>::new());
+        while let Some(folder) = next.pop() {
+            if !seen.insert(folder.clone()) {
+                continue;
+            }
+            if !described.iter().any(|package| package.folder() == folder) {
+                let mut describe = Metadata::command(Some(&folder.join("Cargo.toml")));
+                // Cargo builds with a package that its surroundings keep from being described alone.
+                let Ok(text) =
+                    crate::tool::output(describe.args(arguments.of(&[Purpose::General])))
+                else {
+                    continue;
+                };
+                described.extend(Metadata::parse(&text)?.packages);
+            }
+            if let Some(package) =
+                described.extract_if(.., |package| package.folder() == folder).next()
+            {
+                next.extend(paths(&package));
+                self.packages.push(package);
             }
         }
         Ok(())

@@ -50,8 +50,9 @@ impl Ownership {
         Ownership {
             crates: sources().filter_map(|source| source.module.split("::").next()).collect(),
             files: sources().map(|source| source.file).collect(),
-            copy: SavedRuns::folder()
-                .map(|runs| runs.with_file_name("tree").to_string_lossy().into()),
+            copy: SavedRuns::folder().map(|runs| {
+                runs.with_file_name(crate::settings::MIRROR_FOLDER).to_string_lossy().into()
+            }),
         }
     }
 

@@ -7,19 +7,17 @@ use crate::tokens::{Error, Tokens, contents, stream};
 use crate::{awaits, expand};
 use proc_macro::{Span, TokenStream, TokenTree};
 
-/// After an error the item is still returned, so that editors and later code can see it. `place`
-/// may give the site another line than the attribute's.
-pub fn apply(
-    options: TokenStream,
-    item: TokenStream,
-    place: fn(&Item) -> Option<Span>,
-) -> TokenStream {
+/// After an error the item is still returned, so that editors and later code can see it.
+pub fn apply(options: TokenStream, item: TokenStream, is_placed: bool) -> TokenStream {
     let tokens: Vec<TokenTree> = item.clone().into_iter().collect();
     let mut walk = Walk::default();
     let mut output = match Item::parse(&tokens) {
         Some((parsed, _)) => {
-            let place = place(&parsed).unwrap_or_else(Span::call_site);
-            walk.annotated(parsed, place, options, &Options::default())
+            let mut options =
+                walk.own_options(&parsed, Span::call_site(), options, &Options::default(), false);
+            options.line =
+                parsed.name().filter(|_| is_placed).map(|name| name.span().line() as u32);
+            walk.expand(parsed, &options, Span::call_site())
         }
         None => {
             walk.errors.push(misplaced(Span::call_site()));
@@ -42,17 +40,6 @@ struct Walk {
 }
 
 impl Walk {
-    fn annotated(
-        &mut self,
-        item: Item,
-        at: Span,
-        own: TokenStream,
-        outer: &Options,
-    ) -> TokenStream {
-        let options = self.own_options(&item, at, own, outer, false);
-        self.expand(item, &options, at)
-    }
-
     /// Checks an item's own attribute. An item with a faulty one is skipped.
     fn own_options(
         &mut self,

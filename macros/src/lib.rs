@@ -23,14 +23,14 @@ use proc_macro::TokenStream;
 
 #[proc_macro_attribute]
 pub fn profiled(options: TokenStream, item: TokenStream) -> TokenStream {
-    attribute::apply(options, item, |_| None)
+    attribute::apply(options, item, false)
 }
 
 /// `cargo profiled`'s form, which stands at the end of an earlier line. Its site is at the function's name.
 #[doc(hidden)]
 #[proc_macro_attribute]
 pub fn placed(options: TokenStream, item: TokenStream) -> TokenStream {
-    attribute::apply(options, item, |item| Some(item.name()?.span()))
+    attribute::apply(options, item, true)
 }
 
 #[doc(hidden)]

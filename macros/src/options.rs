@@ -49,6 +49,8 @@ pub struct Label {
 
 #[derive(Clone, Default)]
 pub struct Options {
+    /// The site's line, if it is not the attribute's.
+    pub line: Option<u32>,
     pub name: Option<TokenStream>,
     pub labels: Vec<Label>,
     pub items: Option<TokenStream>,

@@ -356,3 +356,14 @@ pub fn package(name: &str, more_manifest: &str, files: &[(&str, &str)]) -> TempD
     std::fs::copy(root().join("Cargo.lock"), directory.path().join("Cargo.lock")).unwrap();
     directory
 }
+
+/// Makes the directory a repository if it is none, and commits all that is in it.
+pub fn commit(directory: &Path) {
+    for arguments in [
+        "init --quiet",
+        "add .",
+        "-c user.name=test -c user.email=test@example.org commit --quiet -m code",
+    ] {
+        succeed(Command::new("git").args(arguments.split(' ')).current_dir(directory));
+    }
+}

@@ -1,8 +1,6 @@
 //! `profiled annotate` and `profiled prune`.
 
-use end_to_end::{Job, Run, artifact, cargo_in_haste, package, profiled, succeed, write_files};
-use std::path::Path;
-use std::process::Command;
+use end_to_end::{Job, Run, artifact, cargo_in_haste, commit, package, profiled, write_files};
 use tempfile::TempDir;
 
 const ADDED: &str = "#[profiled::profiled] // auto";
@@ -22,16 +20,6 @@ fn run(directory: &TempDir, arguments: &str) -> Run {
 
 fn read(directory: &TempDir, name: &str) -> String {
     std::fs::read_to_string(directory.path().join(name)).unwrap()
-}
-
-fn commit(directory: &Path) {
-    for arguments in [
-        "init --quiet",
-        "add .",
-        "-c user.name=test -c user.email=test@example.org commit --quiet -m code",
-    ] {
-        succeed(Command::new("git").args(arguments.split(' ')).current_dir(directory));
-    }
 }
 
 /// The names of the functions that got the attribute.
@@ -66,10 +54,7 @@ fn the_default_rule_takes_steps_and_all_takes_whatever_can_carry_it() {
     ] {
         let code = tree(&[("src/lib.rs", source)]);
         let first = run(&code, &format!("annotate src --allow-dirty {flag}")).succeeded();
-        first
-            .says(&format!("added {} sites in 1 file", expected.len()))
-            .says("[dependencies]")
-            .says("profile = [\"profiled/profile\"]");
+        first.says(&format!("added {} sites in 1 file", expected.len())).says("edited Cargo.toml");
         let once = read(&code, "src/lib.rs");
         assert_eq!(annotated(&once), expected);
         run(&code, &format!("annotate src {flag}")).succeeded().says("added 0 sites");
@@ -185,7 +170,7 @@ fn main() {
     for _ in 0..3_000_000 { A.tiny(); block::tiny(); }
 }
 ";
-    let code = package("pruned", "", &[("src/main.rs", source)]);
+    let code = package("pruned", "", &[("src/main.rs", source), (".cargo-ok", "")]);
     let profile = || {
         let mut build = cargo_in_haste("build --release --features profile");
         // The setting only tells the two builds apart.
@@ -195,7 +180,7 @@ fn main() {
         run.rows()
     };
     assert!(
-        !run(&code, "annotate --all --allow-dirty src").succeeded().stdout.contains("still needs")
+        !run(&code, "annotate --all --allow-dirty src").succeeded().stdout.contains("Cargo.toml")
     );
     assert_eq!(profile().0.len(), 4);
 
@@ -219,7 +204,76 @@ fn main() {
     run(&code, "prune run.json --allow-dirty")
         .succeeded()
         .says("src/main.rs:5: A::tiny: 3,000,000 calls");
+    run(&code, "annotate --all --allow-dirty src").succeeded().says("added 0 sites");
     profile().are(&[("main", 1), ("main/B::tiny", 1)]);
     run(&code, "annotate --undo --allow-dirty src").succeeded();
     assert_eq!(read(&code, "src/main.rs"), source);
+}
+
+#[test]
+fn the_default_rule_goes_by_work_and_by_callers_whatever_a_function_returns() {
+    let source = "
+        fn main() { for _ in steps { for _ in rows { for _ in cells { helper(); heavy(); } } norm(); } forks(); }
+        fn helper() { for _ in 0..3 { a(); } }
+        fn heavy() -> f64 { for _ in a { for _ in b { for _ in c { s += x * y + z; } } } s }
+        fn norm() -> f64 { rows.iter().map(|row| row.iter().map(|x| x * x).sum()).sum() }
+        fn forks() -> Vec<u8> { cells.par_iter().collect() }
+        impl AddAssign for Vector { fn add_assign(&mut self, b: Self) { for i in 0..N { self[i] += b[i] } } }";
+    let code = tree(&[("src/main.rs", source)]);
+    run(&code, "annotate --allow-dirty src").succeeded();
+    assert_eq!(annotated(&read(&code, "src/main.rs")), ["main", "heavy", "norm", "forks"]);
+}
+
+#[test]
+fn manifests_get_what_they_lack_and_undo_restores_every_byte() {
+    for manifest in [
+        "[package]\nname = \"code\"",
+        "[package]\r\nname = \"code\"\r\n",
+        "[package]\r\nname = \"code\"",
+        "[package]\nname = \"code\"\n\n[dependencies] # ours\nlibc = \"0.2\"\n\n[features]\nfast = []\n\n",
+        "[package]\nname = \"code\"\n[dependencies.libc]\nversion = \"0.2\"\n",
+    ] {
+        let code =
+            tree(&[("Cargo.toml", manifest), ("src/lib.rs", "fn a() { loop {} }\nfn b() {}\n")]);
+        commit(code.path());
+        run(&code, "annotate src").succeeded().says("edited Cargo.toml");
+        let mut describe = std::process::Command::new(env!("CARGO"));
+        describe.args(["metadata", "--no-deps", "--format-version=1"]).current_dir(&code);
+        let described = end_to_end::succeed(&mut describe);
+        assert!(described.contains(r#""profile":["profiled/profile"]"#), "{described}");
+        // Its own changes are no reason to refuse.
+        run(&code, "annotate --all src").succeeded().says("added 1 site");
+        run(&code, "annotate --undo src").succeeded().says("removed 2 sites");
+        assert_eq!(read(&code, "Cargo.toml"), manifest);
+    }
+    let code = tree(&[("src/lib.rs", "fn a() {}\n#[profiled::profiled]\nfn by_hand() {}\n")]);
+    run(&code, "annotate --all --allow-dirty src").succeeded();
+    run(&code, "annotate --undo src").succeeded().says("keeps the dependency for src/lib.rs");
+}
+
+#[test]
+#[cfg(unix)]
+fn generated_files_are_left_and_the_others_keep_their_names() {
+    let generated = concat!("// @", "generated\nfn a() {}");
+    let code = tree(&[
+        ("src/lib.rs", "fn a(_: Box<Fn(u8)>, try: &FnMut()) {}"),
+        ("src/made.rs", generated),
+    ]);
+    std::fs::hard_link(code.path().join("src/lib.rs"), code.path().join("twin")).unwrap();
+    run(&code, "annotate --all --allow-dirty src").succeeded().says("added 1 site in 1 file");
+    assert_eq!(annotated(&read(&code, "twin")), ["a"]);
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn all_builds_beside_naked_functions_and_names_that_hide_the_crate() {
+    let library = "pub mod bare;\npub mod profiled { pub fn own() {} }\npub fn beside() {}\n\
+        #[cfg_attr(target_arch = \"x86_64\", unsafe(naked))]\npub extern \"C\" fn naked() { core::arch::naked_asm!(\"ret\") }";
+    let code = package(
+        "hidden",
+        "",
+        &[("src/lib.rs", library), ("src/bare.rs", "#![no_implicit_prelude]\npub fn a() {}")],
+    );
+    run(&code, "annotate --all --allow-dirty src").succeeded().says("added 3 sites");
+    end_to_end::succeed(cargo_in_haste("build --release --features profile").current_dir(&code));
 }

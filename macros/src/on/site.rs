@@ -104,7 +104,9 @@ impl<'a> Site<'a> {
         };
         let (file, line) = (
             quote_spanned!(self.place=> ::core::file!()),
-            quote_spanned!(self.place=> ::core::line!()),
+            options
+                .line
+                .map_or_else(|| quote_spanned!(self.place=> ::core::line!()), |line| quote!(#line)),
         );
         let labels = options.labels.iter().map(|label| &label.name);
         let (unit, host) = (optional(options.unit.as_ref().map(convert)), options.host);

@@ -17,7 +17,7 @@ pub fn skip(is_absolute: bool) -> String {
 }
 
 pub fn hides_the_crate(text: &str) -> bool {
-    ["no_implicit_prelude", "mod profiled", ABSOLUTE].iter().any(|sign| text.contains(sign))
+    ["no_implicit_prelude", "mod profiled"].iter().any(|sign| text.contains(sign))
 }
 
 /// Bytes to replace, and their replacement.

@@ -116,7 +116,7 @@ fn take_off(file: &SourceFile, site: &Site) -> Result<Edit, &'static str> {
         return Err("has a `work!`, which would count for its caller");
     }
     // The attribute that stays keeps a later `annotate` away.
-    let skip = edit::skip(edit::hides_the_crate(&file.text));
+    let skip = edit::skip(edit::hides_the_crate(&file.text) || file.text.contains(edit::ABSOLUTE));
     Ok(match &function.attribute {
         None => edit::insertion(&file.text, function.start, &skip),
         Some(own) => edit::replacement(&file.text, &own.bytes, &skip),

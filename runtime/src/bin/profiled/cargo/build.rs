@@ -75,9 +75,10 @@ fn surroundings(editor: &Editor, sources: &Sources) -> Result<Contents, String> 
     contents.projects.extend(manifests.keys().filter_map(|path| path.parent()).map(Into::into));
     contents.files.extend(manifests.into_iter().map(|(path, text)| (path, text.into_bytes())));
     let lock = workspace.lock_file();
-    contents
-        .files
-        .insert(workspace.root.join("Cargo.lock"), std::fs::read(&lock).map_err(about(&lock))?);
+    let mut text = std::fs::read(&lock).map_err(about(&lock))?;
+    // With other features or another profiler, cargo has to start from the user's versions again.
+    text.extend(format!("# {:?} {:?}\n", workspace.features, editor.runtime).bytes());
+    contents.files.insert(workspace.root.join("Cargo.lock"), text);
     contents.hidden.insert(workspace.root.join("target"));
     contents.add_repository_of(&workspace.root);
     for (folder, script) in &sources.scripts {
@@ -157,7 +158,7 @@ impl<'a> Builder<'a> {
         {
             self.invocation.resolve_offline();
         }
-        self.invocation.run()
+        self.invocation.run(!without.is_empty())
     }
 
     fn build(&mut self) -> Result<Built, String> {

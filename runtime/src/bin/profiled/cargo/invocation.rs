@@ -79,6 +79,7 @@ pub struct Error {
 }
 
 pub struct Built {
+    is_a_trial: bool,
     pub status: ExitStatus,
     pub errors: Vec<Error>,
     /// All that cargo has said from the first error on. It is not shown if the error was ours.
@@ -223,7 +224,8 @@ impl<'a> Invocation<'a> {
         command
     }
 
-    pub fn run(&mut self) -> Result<Built, String> {
+    /// Nothing of a trial is shown at once.
+    pub fn run(&mut self, is_a_trial: bool) -> Result<Built, String> {
         let mut command = self.command();
         let failed = cannot_run(&command);
         // One pipe keeps cargo's words and the compiler's in their order.
@@ -236,6 +238,7 @@ impl<'a> Invocation<'a> {
         drop(command);
         let (errors, held_back, messages, programs, launches) = Default::default();
         let mut built = Built {
+            is_a_trial,
             status: ExitStatus::default(),
             errors,
             held_back,
@@ -300,9 +303,8 @@ impl<'a> Invocation<'a> {
                         .arguments
                         .values("message-format")
                         .any(|format| format.contains("render-diagnostics"));
-                if !is_in_json
-                    && (!built.errors.is_empty() || self.shown.insert(rendered.to_owned()))
-                {
+                if !is_in_json && !self.shown.contains(rendered) {
+                    self.shown.extend(built.is_shown().then(|| rendered.to_owned()));
                     self.show(rendered, built);
                 }
             }
@@ -325,7 +327,7 @@ impl<'a> Invocation<'a> {
     }
 
     fn show(&self, text: &str, built: &mut Built) {
-        match built.errors.is_empty() {
+        match built.is_shown() {
             true => _ = std::io::stderr().write_all(self.of_the_user(text).as_bytes()),
             false => built.held_back += &self.of_the_user(text),
         }
@@ -356,6 +358,10 @@ impl<'a> Invocation<'a> {
 }
 
 impl Built {
+    fn is_shown(&self) -> bool {
+        !self.is_a_trial && self.errors.is_empty()
+    }
+
     /// Shows what has been held back, and ends the command if cargo has failed.
     pub fn conclude(self) -> Result<Self, String> {
         _ = std::io::stderr().write_all(self.held_back.as_bytes());

@@ -139,6 +139,13 @@ impl Editor<'_> {
             let name = kind.map_or("dependencies".into(), |kind| format!("{kind}-dependencies"));
             table(manifest, &[&name]).insert(key.into(), entry.into());
         }
+        if is_annotated {
+            // The lock file may have an older rayon than ours. Cargo moves a locked version only if a
+            // member needs what is not locked, so each names one of ours, for a platform that does not exist.
+            table(manifest, &["target", "cfg(any())", "dependencies"])
+                .entry("json-writer")
+                .or_insert("*".into());
+        }
         if was_optional {
             let features = table(manifest, &["features"]);
             features.extend(package.features.iter().map(|(name, enables)| {

@@ -207,7 +207,10 @@ fn is_annotated(workspace: &Workspace, package: &Package, target: &Target) -> bo
 
 impl File {
     pub fn attribute(&self) -> String {
-        format!("#[::{0}::__private::placed(crate = ::{0})]", self.crate_name)
+        match self.crate_name.as_str() {
+            "profiled" => "#[::profiled::__private::placed]".into(),
+            other => format!("#[::{other}::__private::placed(crate = ::{other})]"),
+        }
     }
 
     /// Every line keeps its number. A crate's root also tells the profiler where to save its `runs`.

@@ -12,7 +12,7 @@ fn main() {
         dssim.create_image_rgb(&pixels, SIDE, SIDE).unwrap()
     };
     let original = image();
-    for _ in 0..10 {
+    for _ in 0..5 {
         println!("{}", dssim.compare(&original, image()).0);
     }
 }

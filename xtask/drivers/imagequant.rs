@@ -2,11 +2,11 @@
 
 mod random;
 
-const SIDE: usize = 1200;
+const SIDE: usize = 1000;
 
 fn main() {
     let mut random = random::numbers();
-    for _ in 0..3 {
+    for _ in 0..2 {
         let pixel = |at: usize| {
             let mut level = |along: usize| (200 * along / SIDE) as u8 + (40.0 * random()) as u8;
             let (x, y) = (at % SIDE, at / SIDE);

@@ -19,12 +19,12 @@ fn laplacian() -> CsMat<f64> {
 fn main() {
     let matrix = laplacian();
     let mut vector = vec![1.0; SIDE * SIDE];
-    for _ in 0..400 {
+    for _ in 0..200 {
         let mut product = vec![0.0; vector.len()];
         sprs::prod::mul_acc_mat_vec_csr(matrix.view(), &vector[..], &mut product[..]);
         vector.iter_mut().zip(product).for_each(|(old, new)| *old += 1e-3 * new);
     }
-    for _ in 0..6 {
+    for _ in 0..2 {
         let square = &matrix * &matrix;
         let sum = &(&square * &matrix) + &square.to_csc().to_csr();
         println!("{} {}", sum.nnz(), vector[7]);

@@ -20,12 +20,15 @@ const MUCH_WORK: f64 = 3_000.0;
 pub fn choose(functions: &[&Function]) -> Vec<bool> {
     let graph = Graph::new(functions);
     let (calls, mut work) = (graph.calls_in_a_run(), vec![None; graph.groups.len()]);
+    let is_in_a_hot_recursion = graph.hot_recursions(&calls);
     let is_worth = |(id, function): (usize, &&Function)| {
         let (work, is_seldom) = (graph.work_of(id, &mut work), calls[id] <= SELDOM);
         let is_coarse =
             work >= MUCH_WORK || (is_seldom && (function.is_a_step || work >= SOME_WORK));
         // Only its own attribute can place the jobs of a function that forks.
-        function.is_entry || function.forks || (is_coarse && !function.is_inline)
+        function.is_entry
+            || function.forks
+            || (is_coarse && !function.is_inline && !is_in_a_hot_recursion[id])
     };
     functions.iter().enumerate().map(is_worth).collect()
 }
@@ -105,6 +108,26 @@ impl<'a> Graph<'a> {
             }
         }
         calls
+    }
+
+    /// Whether each calls itself and is often called by others, as the search of a tree is. Its text
+    /// then says little of what one call does.
+    fn hot_recursions(&self, calls: &[f64]) -> Vec<bool> {
+        let (mut is_recursive, mut is_hot) = (vec![false; calls.len()], vec![false; calls.len()]);
+        for (caller, edges) in self.edges.iter().enumerate() {
+            for &(call, group) in edges {
+                let is_often = calls[caller] * call.times.most > SELDOM;
+                for &id in &self.groups[group] {
+                    is_recursive[id] |= id == caller && self.groups[group].len() == 1;
+                    is_hot[id] |= id != caller && is_often && !self.functions[caller].is_test;
+                }
+            }
+        }
+        is_recursive
+            .into_iter()
+            .zip(is_hot)
+            .map(|(is_recursive, is_hot)| is_recursive && is_hot)
+            .collect()
     }
 
     /// With its callees'. Where a call may mean several, it is the least of them.

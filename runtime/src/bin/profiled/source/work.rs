@@ -6,7 +6,8 @@ use syn::{Block, Expr, Lit};
 
 /// The rounds of a loop whose length is not known.
 pub const ROUNDS: f64 = 10.0;
-/// Those of a loop up to a constant such as `N` or `DIM`, which mostly counts dimensions.
+/// Those of a loop up to a constant such as `N` or `DIM`, which mostly counts dimensions. A `while` or a
+/// `loop` is often a search or a retry, and may have as few.
 const FEW_ROUNDS: f64 = 3.0;
 
 #[derive(Default)]
@@ -131,9 +132,11 @@ impl<'ast> Visit<'ast> for Counter {
             Expr::ForLoop(each) => {
                 let rounds = rounds_of(&each.expr).unwrap_or(ROUNDS);
                 self.visit_expr(&each.expr);
-                self.repeated(rounds, rounds.max(1.0), |this| this.visit_block(&each.body));
+                // Loops of unknown length are mostly far longer than we count them, so a known one is scaled alike.
+                let most = rounds.clamp(1.0, ROUNDS).max(rounds / 1_000.0);
+                self.repeated(rounds, most, |this| this.visit_block(&each.body));
             }
-            Expr::While(_) | Expr::Loop(_) => self.repeated(ROUNDS, ROUNDS, inside),
+            Expr::While(_) | Expr::Loop(_) => self.repeated(FEW_ROUNDS, ROUNDS, inside),
             Expr::Closure(_) => self.repeated(1.0, ROUNDS, inside),
             Expr::Call(call) => {
                 match &*call.func {

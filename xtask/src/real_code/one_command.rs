@@ -115,7 +115,9 @@ fn large_functions([rows, lines]: &[PathBuf; 2], report: &str) -> Result<String>
     let (all_s, mut found) = (functions.values().sum::<f64>(), Vec::new());
     for (name, cpu_s) in functions.iter().filter(|(_, cpu_s)| **cpu_s > 0.1 * all_s) {
         let last = name.rsplit("::").next().context("no name")?;
-        ensure!(report.contains(last), "{name} is not in\n{report}");
+        // A long name loses its middle.
+        let end = &last[last.ceil_char_boundary(last.len().saturating_sub(8))..];
+        ensure!(report.contains(end), "{name} is not in\n{report}");
         let place = if rows.iter().any(|row| row["name"].ends_with(name.as_str())) {
             "a row"
         } else {

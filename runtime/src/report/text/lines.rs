@@ -14,6 +14,8 @@ use unicode_width::UnicodeWidthStr;
 /// With fewer samples than this, the default report has nothing to say.
 const FEWEST_SAMPLES: f64 = 20.0;
 const FIRST_FEW: usize = 5;
+/// The default report names each function with this part of the samples.
+const LARGE: f64 = 0.1;
 /// A table by label has so many functions.
 const BY_LABEL: usize = 10;
 const FIGURES: [Column; 3] = [Right("cpu"), Right("share"), Right("error")];
@@ -142,6 +144,17 @@ fn write_lines<'a>(page: &mut Page, lines: &'a Lines, sources: &mut Sources<'a>)
     }
     add_the_rest(&mut table, rest, whole_ns);
     page.table(&table);
+    let is_brief = page.brief;
+    let is_missed = |hot: &Hot| {
+        hot.cpu_ns > LARGE * whole_ns && shown.iter().all(|line| line.function != hot.function)
+    };
+    for hot in lines.by_function().into_iter().filter(|hot| is_brief && is_missed(hot)) {
+        let (name, share) = (lines.functions[hot.function].shown(), percent(hot.cpu_ns / whole_ns));
+        page.line(
+            Style::Plain,
+            &format!("{} takes {share}, spread over many lines", shorten(name, 60)),
+        );
+    }
 }
 
 /// For each label, the share of each of its values' time that the hottest functions take.

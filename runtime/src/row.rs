@@ -25,7 +25,7 @@ pub struct Row {
     pub max: Duration,
     /// How far off `total` may be, if it is an estimate.
     pub error: Option<Duration>,
-    /// Time on the device, with `PROFILED_DEVICE=events` or `kernels`.
+    /// Time on the device, with `PROFILED_DEVICE=events`.
     pub device: Option<Duration>,
     /// The items that this row declared, without its children's.
     pub items: Option<u128>,

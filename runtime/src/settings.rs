@@ -50,7 +50,6 @@ choices! {
         Tree = "tree",
         Flat = "flat",
         Lines = "lines",
-        Kernels = "kernels",
         Labels = "labels",
         Phases = "phases",
         Steps = "steps",
@@ -79,7 +78,6 @@ choices! {
     DeviceMode {
         Sync = "sync",
         Events = "events",
-        Kernels = "kernels",
         Off = "off",
     }
     Switch {

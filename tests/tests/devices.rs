@@ -16,10 +16,8 @@ fn stand_in(features: &str) -> PathBuf {
         cargo(&format!("build --release --package stand-in-cuda {features}")),
         "libcuda.so",
     );
-    // A driver has both names, and this one is CUPTI too. Another test may have made the links.
-    for name in ["libcuda.so.1", "libcupti.so.13"] {
-        _ = std::os::unix::fs::symlink("libcuda.so", library.with_file_name(name));
-    }
+    // A driver has both names. Another test may have made the link.
+    _ = std::os::unix::fs::symlink("libcuda.so", library.with_file_name("libcuda.so.1"));
     library.parent().unwrap().to_owned()
 }
 
@@ -33,7 +31,7 @@ fn the_gpu_checks_cases_pass_on_the_stand_in() {
     job.command.env_remove("PROFILED_OUTPUT");
     assert_eq!(
         job.run().says("waits in 1,000 calls").says("no wait").stdout.matches(" ok ").count(),
-        56
+        34
     );
 }
 
@@ -61,70 +59,6 @@ fn the_report_states_the_mode_and_has_device_time_beside_host_time() {
     assert!(
         run.says("device: events").says("  device  ").rows()["launch"].number("device_s") > 0.59
     );
-}
-
-fn traced(case: &str) -> Job {
-    gpu_check(case).env("PROFILED_DEVICE", "kernels")
-}
-
-#[test]
-fn traced_kernels_are_in_each_output_and_survive_a_merge() {
-    let run = traced("kernels_by_name")
-        .env("PROFILED_OUTPUT", "run.csv,run.json,run.html,run.trace.json")
-        .run();
-    run.says("device: kernels").says("gpu: mesh::spin<2>").says("kernel or copy");
-    let rows = run.rows();
-    let kernel = &rows["advance[level=0]/flux/gpu: spin"];
-    assert_eq!(
-        (kernel.text("kind"), kernel.number("device_s"), kernel.number("total_s")),
-        ("kernel", 0.2, 0.0)
-    );
-    assert!(run.read("run.html").contains("Kernels and copies"));
-
-    let trace = run.json("run.trace.json");
-    let events = trace["traceEvents"].as_array().unwrap();
-    let named = |name: &'static str| events.iter().filter(move |event| event["name"] == name);
-    let starts = |name| named(name).map(|event| event["ts"].as_f64().unwrap()).collect::<Vec<_>>();
-    assert!(named("thread_name").any(|event| event["args"]["name"] == "GPU 0, stream 3"));
-    assert!(named("gpu: spin").map(|event| &event["dur"]).eq([100_000.0; 3].iter()));
-    assert!(starts("flux").iter().zip(starts("gpu: spin")).all(|(launch, start)| *launch <= start));
-    assert!(starts("gpu: spin")[0] < starts("flux")[0] + 1e6);
-}
-
-#[test]
-fn traced_kernels_are_there_however_the_program_ends() {
-    for ending in ["return", "exit"] {
-        let run = traced("ending").arg(ending).run();
-        run.rows().are(&[("run", 1), ("run/gpu: spin", 1000), ("run/gpu: mesh::spin<2>", 1)]);
-    }
-    let killed = traced("ending").arg("kill").finish();
-    assert!(killed.rows()["run/gpu: spin"].number("calls") >= 1000.0);
-    traced("ending").arg("abort").finish().says("kernels had not come in");
-}
-
-#[test]
-fn cupti_is_found_off_the_loaders_path_and_without_it_watched_streams_are_timed() {
-    let home = tempfile::tempdir().unwrap();
-    let link = |folder: &str, name: &str| {
-        std::fs::create_dir_all(home.path().join(folder)).unwrap();
-        let link = home.path().join(folder).join(name);
-        std::os::unix::fs::symlink(stand_in("").join("libcuda.so"), link).unwrap();
-    };
-    ["libcuda.so", "libcuda.so.1"].into_iter().for_each(|name| link("driver", name));
-    link("toolkit/extras/CUPTI/lib64", "libcupti.so.13");
-    link("pip/lib/python3.12/site-packages/nvidia/cuda_cupti/lib", "libcupti.so.12");
-    let job = || traced("raw_stream").env("LD_LIBRARY_PATH", home.path().join("driver"));
-    for (variable, folder) in [("CUDA_HOME", "toolkit"), ("VIRTUAL_ENV", "pip")] {
-        job().env(variable, home.path().join(folder)).run().says("device: kernels");
-    }
-    let mut refusals = vec![(traced("raw_stream").env("STAND_IN_HAS_A_TOOL", "1"), "another tool")];
-    if !["/usr/local/cuda", "/opt/cuda"].iter().any(|folder| std::path::Path::new(folder).exists())
-    {
-        refusals.push((job(), "libcupti.so.13 was not found"));
-    }
-    for (job, cause) in refusals {
-        assert_eq!(job.run().says(cause).says("device: events").complaints().len(), 1);
-    }
 }
 
 #[test]

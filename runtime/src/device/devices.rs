@@ -4,7 +4,7 @@ use super::markers::{Markers, Payer};
 use super::queue::{Queue, ThreadId};
 #[cfg(feature = "cuda")]
 use super::{
-    cuda::{Contexts, Cupti, Driver, Listener},
+    cuda::{Contexts, Driver},
     nvtx::Tool,
 };
 use crate::os::stderr::Warnings;
@@ -40,9 +40,6 @@ pub struct Devices {
     #[cfg(feature = "cuda")]
     pub contexts: Contexts,
     #[cfg(feature = "cuda")]
-    pub cupti: OnceLock<Cupti>,
-    is_tracing: AtomicBool,
-    #[cfg(feature = "cuda")]
     pub nvtx: OnceLock<Tool>,
 }
 
@@ -61,9 +58,6 @@ impl Devices {
             #[cfg(feature = "cuda")]
             contexts: Contexts::new(),
             #[cfg(feature = "cuda")]
-            cupti: OnceLock::new(),
-            is_tracing: AtomicBool::new(false),
-            #[cfg(feature = "cuda")]
             nvtx: OnceLock::new(),
         }
     }
@@ -79,39 +73,8 @@ impl Devices {
         }
     }
 
-    /// Has CUPTI tell the listener of all CUDA work, if the mode asks for that.
-    #[cfg(feature = "cuda")]
-    pub fn trace<L: Listener>(&'static self) {
-        let Some(driver) = self.cuda.get().filter(|_| self.mode() == DeviceMode::Kernels) else {
-            return;
-        };
-        let cupti = Cupti::load(driver, &self.warnings);
-        match cupti.and_then(|cupti| self.cupti.get_or_init(|| cupti).start::<L>()) {
-            Ok(()) => self.is_tracing.store(true, Relaxed),
-            Err(cause) => self.warnings.give(&format!(
-                "PROFILED_DEVICE=kernels: {cause}, so only watched streams are timed, with events"
-            )),
-        }
-    }
-
-    #[inline(always)]
-    pub fn is_tracing(&self) -> bool {
-        cfg!(feature = "cuda") && self.is_tracing.load(Relaxed)
-    }
-
-    #[cfg(feature = "cuda")]
-    pub fn tracer(&self) -> Option<&Cupti> {
-        self.cupti.get().filter(|_| self.is_tracing())
-    }
-
-    #[cfg(feature = "cuda")]
-    pub fn note_use(&self) {
-        self.is_used.store(true, Relaxed);
-    }
-
     #[cfg(unix)]
     pub fn stop(&self) {
-        self.is_tracing.store(false, Relaxed);
         self.is_active.store(false, Relaxed);
         self.is_used.store(false, Relaxed);
     }
@@ -132,9 +95,6 @@ impl Devices {
     }
 
     pub fn watch(&self, queue: Arc<dyn Queue>, by: ThreadId) {
-        if self.is_tracing() && queue.place().is_some() {
-            return;
-        }
         self.shortest_launch_ns.fetch_min(queue.shortest_launch_ns(), Relaxed);
         let mut all = self.watches.write().unwrap_or_else(PoisonError::into_inner);
         if all.len() >= MANY_QUEUES {
@@ -230,7 +190,6 @@ impl Devices {
         let how = match self.mode() {
             DeviceMode::Sync if self.has_given_up.load(Relaxed) => "sync, then events",
             DeviceMode::Sync => "sync",
-            _ if self.is_tracing() => "kernels",
             _ => "events",
         };
         match self.mode() {
@@ -254,21 +213,16 @@ impl Devices {
         let has_driver = Some(self.cuda.get().is_some());
         #[cfg(not(feature = "cuda"))]
         let has_driver = None;
-        let line = match (self.mode(), has_driver) {
-            // A missing driver has had its line.
-            _ if self.is_used.load(Relaxed) || has_driver == Some(false) => return,
-            (DeviceMode::Events, _) => {
-                "PROFILED_DEVICE=events, but no stream or queue is watched: call cuda::watch or opencl::watch"
-            }
-            (DeviceMode::Kernels, None) => {
-                "PROFILED_DEVICE=kernels needs the feature `cuda`, or a queue from opencl::watch"
-            }
-            (DeviceMode::Kernels, _) if self.is_tracing() => {
-                "no CUDA work was launched after the first region began, so all times are host times"
-            }
-            (DeviceMode::Sync, Some(_)) => "no CUDA device was in use, so all times are host times",
-            _ => return,
-        };
-        self.warnings.give(line);
+        match (self.mode(), has_driver) {
+        // A missing driver has had its line.
+        _ if self.is_used.load(Relaxed) || has_driver == Some(false) => {}
+        (DeviceMode::Events, _) => self.warnings.give(
+            "PROFILED_DEVICE=events, but no stream or queue is watched: call cuda::watch or opencl::watch",
+        ),
+        (DeviceMode::Sync, Some(_)) => {
+            self.warnings.give("no CUDA device was in use, so all times are host times")
+        }
+        _ => {}
+    }
     }
 }

@@ -1,7 +1,7 @@
 //! Device time without waiting. Each boundary of a region puts a marker in each queue, and the
 //! time between two markers goes to whatever was open between them, once the device gets there.
 
-use super::queue::{Marker, Queue, UNFINISHED, poll};
+use super::queue::{Marker, Queue, poll};
 use super::spans::Spans;
 use crate::os::stderr::Warnings;
 use rustc_hash::FxHashMap;
@@ -113,7 +113,9 @@ impl<T: Payer> Markers<T> {
         {
         }
         if patiently && !self.pending.is_empty() {
-            self.warnings.give(UNFINISHED);
+            self.warnings.give(
+                "some device work had not finished at the time of the report, and is not in it",
+            );
         }
     }
 

@@ -3,7 +3,6 @@
 
 #![cfg_attr(not(any(feature = "cuda", feature = "opencl")), allow(dead_code))]
 
-pub mod activity;
 mod callback;
 #[cfg(feature = "cuda")]
 pub mod cuda;
@@ -19,4 +18,3 @@ mod spans;
 pub use callback::is_a_drivers_thread;
 pub use devices::Devices;
 pub use markers::{Markers, Payer};
-pub use spans::Spans;

@@ -9,9 +9,6 @@ use std::time::{Duration, Instant};
 const PATIENCE: Duration = Duration::from_secs(3);
 const EXTENSIONS: usize = 40;
 
-pub const UNFINISHED: &str =
-    "some device work had not finished at the time of the report, and is not in it";
-
 /// Tells the threads that watch queues apart.
 pub type ThreadId = usize;
 

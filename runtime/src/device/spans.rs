@@ -9,7 +9,7 @@ pub struct Spans(VecDeque<(f64, f64)>);
 impl Spans {
     /// Returns how much of it is new. No later span starts before `horizon`.
     pub fn add(&mut self, (start, end): (f64, f64), horizon: f64) -> f64 {
-        self.forget_before(horizon.min(start));
+        while self.0.pop_front_if(|span| span.1 < horizon.min(start)).is_some() {}
         let first = self.0.partition_point(|span| span.1 < start);
         let last = self.0.partition_point(|span| span.0 <= end);
         let (mut whole, mut new) = ((start, end), end - start);
@@ -19,12 +19,6 @@ impl Spans {
         }
         self.0.insert(first, whole);
         new.max(0.0)
-    }
-
-    /// Returns whether any is left.
-    pub fn forget_before(&mut self, horizon: f64) -> bool {
-        while self.0.pop_front_if(|span| span.1 < horizon).is_some() {}
-        !self.0.is_empty()
     }
 }
 

@@ -2,7 +2,6 @@
 //! sums for each path goes into `sums`; whatever else it keeps for a thread is a field below.
 
 mod device_time;
-pub mod kernels;
 mod memory;
 mod messages;
 mod scheduling;

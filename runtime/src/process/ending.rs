@@ -135,33 +135,15 @@ pub(super) fn attempt_draft(_: &mut Writer, occasion: Occasion) -> Option<Draft>
     })
 }
 
-/// The driver's own exit handler may be newer than ours, and so run before it.
-#[cfg(any(feature = "cuda", feature = "opencl"))]
-pub(super) fn settle_before_the_driver_ends() {
-    extern "C" fn settle() {
-        if PROCESS.is_writer() {
-            unrecorded(|| settle_devices(Occasion::Exit));
-        }
-    }
-    // SAFETY: `settle` takes nothing and does not unwind.
-    PROCESS.settles_at_exit.call_once(|| _ = unsafe { libc::atexit(settle) });
-}
-
 fn settle_devices(occasion: Occasion) {
-    let devices = &PROCESS.recorder.devices;
     let patiently = match occasion {
         // The thread that has crashed may have been in the driver.
         Occasion::Death { crashed: Some(_), .. } => return,
         Occasion::Death { .. } | Occasion::Meanwhile(_) => false,
         Occasion::Request(_) | Occasion::LikelyExit | Occasion::Exit => true,
     };
-    if devices.is_active() {
+    if PROCESS.recorder.devices.is_active() {
         PROCESS.recorder.lanes().for_each(|lane| lane.measures.device_time.settle(patiently));
-    }
-    #[cfg(feature = "cuda")]
-    if let Some(tracer) = devices.tracer() {
-        tracer.flush(patiently);
-        matches!(occasion, Occasion::Death { .. } | Occasion::Exit).then(|| tracer.close());
     }
 }
 
@@ -180,10 +162,6 @@ fn describe(history: &History, occasion: Occasion) -> Draft {
     run.program = name.unwrap_or_default().to_string_lossy().into_owned();
     run.device = recorder.devices.description();
     run.warnings.extend(recorder.devices.warnings.given());
-    #[cfg(feature = "cuda")]
-    if occasion.is_last() && recorder.devices.tracer().is_some_and(|tracer| tracer.is_behind()) {
-        run.warnings.push("the times of the last few hundred kernels had not come in".into());
-    }
     if PROCESS.family.is_child() {
         run.warnings
             .push(format!("this is forked child {}, from its first region on", std::process::id()));

@@ -26,8 +26,6 @@ mod sequel;
 mod signals;
 mod start;
 mod state;
-#[cfg(feature = "cuda")]
-mod tracing;
 #[cfg(any(feature = "cuda", feature = "opencl"))]
 pub mod watching;
 

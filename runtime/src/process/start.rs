@@ -128,8 +128,6 @@ fn prepare_for_the_end(settings: &'static Settings) {
     PROCESS.recorder.thread_names.start();
     PROCESS.recorder.room.reserve.set_aside();
     PROCESS.recorder.devices.start(settings.device);
-    #[cfg(feature = "cuda")]
-    PROCESS.recorder.devices.trace::<super::tracing::Process>();
     #[cfg(unix)]
     if crate::os::module::stay_loaded() {
         super::python::report_when_it_shuts_down();

@@ -1,13 +1,20 @@
 //! What the program tells us of its devices.
 
-use super::ending::settle_before_the_driver_ends;
 use super::entry::recording;
 use super::state::PROCESS;
 use crate::device::{Devices, queue::Queue};
+use crate::region;
 use std::sync::Arc;
 
 /// Begins or stops watching the queue.
 pub fn watch(is_watched: bool, queue: impl FnOnce(&'static Devices) -> Option<Arc<dyn Queue>>) {
+    extern "C" fn settle() {
+        let lanes = PROCESS
+            .recorder
+            .lanes()
+            .filter(|_| PROCESS.is_writer() && PROCESS.recorder.devices.is_active());
+        region::unrecorded(|| lanes.for_each(|lane| lane.measures.device_time.settle(true)));
+    }
     recording(|lane| {
         let (queue, device_time) = (queue(&PROCESS.recorder.devices)?, &lane.measures.device_time);
         if is_watched {
@@ -19,7 +26,9 @@ pub fn watch(is_watched: bool, queue: impl FnOnce(&'static Devices) -> Option<Ar
         lane.device_boundary();
         Some(())
     });
-    settle_before_the_driver_ends();
+    // The driver's own exit handler may be newer than ours, and so run before it.
+    // SAFETY: `settle` takes nothing and does not unwind.
+    PROCESS.settles_at_exit.call_once(|| _ = unsafe { libc::atexit(settle) });
 }
 
 /// cudarc's names may be the program's own too. Its types tell, in any version of it.

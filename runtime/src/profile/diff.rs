@@ -1,6 +1,5 @@
 //! Compares the runs of two versions, path by path.
 
-use super::site::Kind;
 use super::stats::Stats;
 use super::tree::{Key, RowId, TreeBuilder};
 use super::whole::Profile;
@@ -78,7 +77,7 @@ impl Pair {
     }
 }
 
-/// Times are thread time for one rank, and for a kernel the device's.
+/// Times are thread time for one rank.
 #[derive(Clone, Copy, Debug)]
 pub struct Change {
     pub path: RowId,
@@ -170,8 +169,11 @@ impl Diff {
             }
             let mut ids: Vec<RowId> = Vec::with_capacity(profile.paths.len());
             for (row, own_error) in profile.paths.into_iter().zip(own_errors) {
-                let (parent, site) = (row.key.parent.map(|old| ids[old]), sites[row.key.site]);
-                let path = tree.row(Key { parent, site, ..row.key });
+                let path = tree.row(Key {
+                    parent: row.key.parent.map(|old| ids[old]),
+                    site: sites[row.key.site],
+                    ..row.key
+                });
                 ids.push(path);
                 if path == changes.len() {
                     changes.push(Change {
@@ -183,12 +185,8 @@ impl Diff {
                     });
                 }
                 let (change, stats) = (&mut changes[path], &row.stats);
-                let (own_ns, total_ns) = match (union.sites[site].kind, stats.device_ns) {
-                    (Kind::Kernel, Some(ns)) => (ns, ns),
-                    _ => (stats.self_ns, stats.total_ns),
-                };
-                change.own.0[side].add(own_ns as f64 / ranks, own_error);
-                change.total.0[side].add(total_ns as f64 / ranks, error(stats));
+                change.own.0[side].add(stats.self_ns as f64 / ranks, own_error);
+                change.total.0[side].add(stats.total_ns as f64 / ranks, error(stats));
                 change.calls.0[side].add(stats.for_averages().calls as f64 / ranks, 0.0);
                 change.ran[side] = true;
             }

@@ -1,7 +1,6 @@
 //! One line for each site, whatever its paths and labels.
 
 use super::outline::Outline;
-use super::site::{Kind, Site};
 use super::stats::{RankSet, Work};
 use super::tree::SiteId;
 use crate::sorting::Sorting;
@@ -29,7 +28,6 @@ pub struct Line {
     pub working_ns: f64,
     workers: RankSet,
     pub message_bytes: Option<f64>,
-    pub device_ns: f64,
 }
 
 /// The sites that ran, by falling self time.
@@ -53,7 +51,6 @@ pub fn flatten(outline: &Outline) -> Vec<Line> {
         line.self_estimated |= self_is_estimated(outline, id);
         if outline.outer_call[id].is_none() {
             line.inclusive_ns += inclusive[id];
-            line.device_ns += stats.device_ns.unwrap_or(0) as f64;
         }
         if stats.work.is_declared() {
             line.work.add(stats.work);
@@ -69,21 +66,6 @@ pub fn flatten(outline: &Outline) -> Vec<Line> {
     lines.iter_mut().for_each(|line| line.working_ns /= line.workers.count());
     lines.largest_first(|each| each.self_ns);
     lines
-}
-
-/// Those of the lines that are kernels and copies, by falling device time.
-pub fn kernels(lines: &[Line], sites: &[Site]) -> Vec<Line> {
-    let is_a_kernel = |line: &&Line| sites[line.site].kind == Kind::Kernel;
-    let mut kernels: Vec<Line> = lines.iter().filter(is_a_kernel).cloned().collect();
-    kernels.largest_first(|kernel| kernel.device_ns);
-    kernels
-}
-
-impl Line {
-    /// A copy's bytes, as work that has a rate.
-    pub fn copied(&self) -> Work {
-        Work { bytes: self.message_bytes.map(|bytes| bytes as u128), ..Work::default() }
-    }
 }
 
 /// Self time is an estimate if the row's time is, or a child's.

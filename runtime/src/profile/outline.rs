@@ -1,6 +1,6 @@
 //! A tree with the links and orders that reading it needs.
 
-use super::stats::Stats;
+use super::stats::{Measure, Stats};
 use super::tree::{PathRow, RowId, Tree};
 use crate::sorting::Sorting;
 use std::collections::HashMap;
@@ -18,7 +18,7 @@ impl Order {
     /// Larger comes first.
     pub fn weight(self, stats: &Stats) -> f64 {
         match self {
-            Order::Total => stats.longer_ns() * f64::from(stats.wall.ranks.max(1)),
+            Order::Total => stats.wall.sum_ns as f64,
             Order::OwnTime => stats.self_ns as f64,
             Order::Calls => stats.calls as f64,
             Order::FirstCall => 0.0,
@@ -92,11 +92,14 @@ impl<'a> Outline<'a> {
     /// The time that each row's work took: its elapsed time, less that of nested calls of the
     /// same site, which declare work of their own. Device time counts where it is the longer.
     pub fn working_ns(&self) -> Vec<f64> {
-        let mut times: Vec<f64> = self.rows.iter().map(|row| row.stats.longer_ns()).collect();
+        let elapsed = |stats: &Stats| {
+            stats.wall.mean_ns().max(stats.mean(Measure::DeviceTime).unwrap_or(0.0))
+        };
+        let mut times: Vec<f64> = self.rows.iter().map(|row| elapsed(&row.stats)).collect();
         for (row, outer) in self.rows.iter().zip(&self.outer_call) {
             if let Some(outer) = *outer {
                 let ranks = |row: &PathRow| f64::from(row.stats.wall.ranks.max(1));
-                let nested = row.stats.longer_ns() * ranks(row) / ranks(&self.rows[outer]);
+                let nested = elapsed(&row.stats) * ranks(row) / ranks(&self.rows[outer]);
                 times[outer] = (times[outer] - nested).max(0.0);
             }
         }

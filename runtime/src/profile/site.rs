@@ -9,14 +9,6 @@ stored_words! {
         Region = "region",
         Comm = "comm",
         Thread = "thread",
-        Kernel = "kernel",
-    }
-}
-
-impl Kind {
-    /// Whether it has time of its own on the host, and so belongs in a flat table.
-    pub fn is_called(self) -> bool {
-        matches!(self, Kind::Region | Kind::Comm)
     }
 }
 

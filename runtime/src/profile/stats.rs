@@ -38,8 +38,6 @@ stats_and_measures! {
         pub scaled: Option<Scaled>,
         /// The processor time of its samples and its children's.
         pub cpu_ns: Option<Sum>,
-        /// Whether a rank's threads share its device time, as they do where kernels are traced.
-        pub device_is_per_rank: Option<bool>,
     }
 
     // A new measure goes last, `as Option<Sum>`, so that earlier files and CSV columns stay valid.
@@ -139,7 +137,6 @@ impl Stats {
         Measure::ALL.into_iter().for_each(|measure| self.add(measure, other.get(measure)));
         self.max_ns = self.max_ns.max(other.max_ns);
         self.inferred |= other.inferred;
-        self.device_is_per_rank = self.device_is_per_rank.max(other.device_is_per_rank);
         if other.unit > self.unit {
             self.unit.clone_from(&other.unit);
         }
@@ -241,15 +238,10 @@ impl Stats {
     /// A time for one thread, or a count for one rank.
     pub fn mean(&self, measure: Measure) -> Option<f64> {
         let sharers = match measure.quantity() {
-            Quantity::Nanoseconds if self.device_is_per_rank != Some(true) => self.threads,
-            Quantity::Nanoseconds | Quantity::Count => self.wall.ranks,
+            Quantity::Nanoseconds => self.threads,
+            Quantity::Count => self.wall.ranks,
         };
         Some(self.get(measure)? as f64 / f64::from(sharers.max(1)))
-    }
-
-    /// The elapsed time, or the device's where that is the longer.
-    pub fn longer_ns(&self) -> f64 {
-        self.wall.mean_ns().max(self.mean(Measure::DeviceTime).unwrap_or(0.0))
     }
 
     /// The part of the elapsed time that is the row's own.

@@ -2,7 +2,6 @@
 //! these and from the lanes as they are now.
 
 use super::collect::{Collected, collect, is_outermost_comm};
-use super::kernels::KernelRows;
 use super::ledger::Baseline;
 use super::marks::Marks;
 use super::phases::{OpenCalls, PhaseId, Phases};
@@ -97,7 +96,6 @@ impl History {
         self.steps.restart(now);
         self.waits.reset(recorder);
         recorder.sampler.reset();
-        recorder.kernels().inspect(|kernels| kernels.reset());
         (self.spent, self.start_up) = (0, None);
         self.earlier_chores = recorder.lanes().map(|lane| lane.chores.processor_cycles()).collect();
         (self.marks, self.sent) = (Marks::new(), self.sent_so_far());
@@ -209,14 +207,9 @@ impl History {
         let (recorder, mut rows) = (self.recorder, Rows::new(self.recorder, rank, has_returned));
         let (now, machine) = (rows.now, &recorder.clock.machine);
         let mut samples = Unnamed::read(&recorder.sampler, &self.phases.sets);
-        let mut kernels = KernelRows::new(&rows);
-        let phases = self.phases.collect(&mut rows, |rows, id, has_paths| {
-            kernels.iter_mut().for_each(|kernels| kernels.place(rows, Some(id), has_paths));
-            samples.iter_mut().for_each(|samples| samples.place(rows, Some(id), has_paths));
-        });
+        let phases = self.phases.collect(&mut rows, &mut samples);
         let Collected { threads, comm_ns, cost_ns } =
             collect(&mut rows, &|number, lane| self.baseline.ledger(number, lane, now));
-        kernels.iter_mut().for_each(|kernels| kernels.place(&mut rows, None, true));
         let steps = Steps { buckets: self.steps.buckets(&mut rows) };
         let peak = recorder.heap.peak(recorder.lanes().map(|lane| &lane.measures.heap));
         let (message_sizes, [sent, fetched]) = self.sent_so_far().since(&self.sent);
@@ -237,7 +230,7 @@ impl History {
             sent,
             fetched: Some(fetched).filter(|fetched| !fetched.is_empty()),
             outside_mpi_ns: self.start_up.map(|cycles| rows.ns(cycles)),
-            timeline: recorder.wants_timeline().then(|| self.timeline(&mut rows, kernels.as_mut())),
+            timeline: recorder.wants_timeline().then(|| self.timeline(&mut rows)),
             ..Rank::default()
         };
         samples.iter_mut().for_each(|samples| samples.place(&mut rows, None, true));
@@ -254,10 +247,6 @@ impl History {
             (
                 rows.has_folded_a_phase,
                 "some phases had too many paths, and show only each site's own figures",
-            ),
-            (
-                kernels.is_some_and(|kernels| kernels.has_left_out_of_a_phase()),
-                "the phases had too many kernels and paths, and lack the later ones",
             ),
         ];
         let mut profile =
@@ -277,11 +266,9 @@ impl History {
         Draft { profile, samples }
     }
 
-    fn timeline(&self, rows: &mut Rows, kernels: Option<&mut KernelRows>) -> Timeline {
+    fn timeline(&self, rows: &mut Rows) -> Timeline {
         let lanes = self.recorder.lanes().enumerate();
-        let mut tracks: Vec<_> =
-            lanes.filter_map(|(number, lane)| track(rows, lane, number)).collect();
-        tracks.extend(kernels.into_iter().flat_map(|kernels| kernels.tracks(rows)));
+        let tracks = lanes.filter_map(|(number, lane)| track(rows, lane, number)).collect();
         let in_ns = |mark: Mark| {
             let (start_ns, end_ns) =
                 (rows.ns(mark.start_ns), rows.ns(mark.start_ns + mark.duration_ns));

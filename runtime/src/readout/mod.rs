@@ -6,7 +6,6 @@ mod cost;
 mod elapsed;
 mod fit;
 mod history;
-mod kernels;
 mod ledger;
 mod marks;
 mod phase_sums;

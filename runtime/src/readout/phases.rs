@@ -4,7 +4,7 @@ use super::collect::collect;
 use super::phase_sums::PhaseSums;
 use super::reading::{ByNode, Reader, Reading};
 use super::rows::Rows;
-use super::samples::PhaseSets;
+use super::samples::{PhaseSets, Unnamed};
 use super::touched::{Asker, Touched};
 use crate::profile::{Mark, MarkKind, Phase, Spread, Stats};
 use crate::region::Recorder;
@@ -59,7 +59,7 @@ impl OnePhase {
         rows: &mut Rows,
         recent: &PhaseSums,
         rows_left: &mut usize,
-        add_more: impl FnOnce(&mut Rows, bool),
+        place_samples: impl FnOnce(&mut Rows, bool),
     ) -> Option<Phase> {
         let open = if self.guards > 0 { rows.now.saturating_sub(self.began) } else { 0 };
         (self.times > 0 || self.cycles + open > 0).then(|| {
@@ -76,13 +76,13 @@ impl OnePhase {
                 ledger
             });
             sums.add_site_rows(rows);
-            // Nodes know only their longest call of the whole run.
-            rows.tree.rows.iter_mut().for_each(|row| row.stats.max_ns = 0);
-            add_more(rows, !sums.is_by_site());
+            place_samples(rows, !sums.is_by_site());
             let (ns, max_ns) = (rows.ns(self.cycles + open), rows.ns(self.longest.max(open)));
             let (calls, wall) = (self.times.into(), Spread::of(rows.rank, ns));
             let stats = Stats { calls, total_ns: ns.into(), max_ns, wall, ..Stats::default() };
-            let paths = rows.take_tree();
+            // Nodes know only their longest call of the whole run.
+            let mut paths = rows.take_tree();
+            paths.iter_mut().for_each(|row| row.stats.max_ns = 0);
             Phase { name: self.name.clone(), stats, paths, lines: None }
         })
     }
@@ -156,13 +156,6 @@ impl Phases {
         }
     }
 
-    /// Samples and kernels are not in the nodes' sums, so they note the open phases themselves.
-    #[inline]
-    fn announce(&mut self, recorder: &Recorder) {
-        self.sets.announce(&recorder.sampler, &self.open);
-        recorder.kernels().inspect(|kernels| kernels.set_phases(&self.open));
-    }
-
     /// How many nodes each open phase may keep.
     fn share(&self) -> usize {
         (MAX_NODES.saturating_sub(self.closed_nodes) / self.open.len().max(1)).max(ALWAYS_KEPT)
@@ -199,7 +192,7 @@ impl Phases {
             (phase.began, self.closed_nodes) = (now, self.closed_nodes - phase.sums.nodes());
             self.advance(recorder, touched, now, (open_calls == OpenCalls::Count).then_some(id));
             self.open.push(id);
-            self.announce(recorder);
+            self.sets.announce(&recorder.sampler, &self.open);
         }
         PhaseId(id)
     }
@@ -218,7 +211,7 @@ impl Phases {
             let now = recorder.clock.now();
             self.advance(recorder, touched, now, None);
             self.open.retain(|&open| open != id);
-            self.announce(recorder);
+            self.sets.announce(&recorder.sampler, &self.open);
             let phase = &mut self.all[id];
             self.closed_nodes += phase.sums.nodes();
             phase.cycles += now.saturating_sub(phase.began);
@@ -250,17 +243,12 @@ impl Phases {
         self.open.iter().map(move |&id| self.all[id].mark(now))
     }
 
-    /// It leaves the tree of `rows` empty. `add_more` is given each phase's tree, its id, and whether
-    /// it has its paths.
-    pub fn collect(
-        &self,
-        rows: &mut Rows,
-        mut add_more: impl FnMut(&mut Rows, usize, bool),
-    ) -> Vec<Phase> {
+    /// It leaves the tree of `rows` empty.
+    pub fn collect(&self, rows: &mut Rows, samples: &mut Option<Unnamed>) -> Vec<Phase> {
         let (recent, mut rows_left) = (self.recent(rows), MAX_ROWS);
         let collect = |(id, phase): (usize, &OnePhase)| {
             phase.collect(rows, &recent, &mut rows_left, |rows, has_paths| {
-                add_more(rows, id, has_paths)
+                samples.iter_mut().for_each(|samples| samples.place(rows, Some(id), has_paths))
             })
         };
         self.all.iter().enumerate().filter_map(collect).collect()

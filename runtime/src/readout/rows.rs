@@ -104,7 +104,7 @@ impl Rows {
         site.describe(self.recorder.settings.get())
     }
 
-    pub fn site_id(&mut self, site: profile::Site) -> SiteId {
+    fn site_id(&mut self, site: profile::Site) -> SiteId {
         *self.by_identity.entry(site.identity()).or_insert_with(|| {
             self.sites.push(site);
             self.sites.len() - 1

@@ -13,9 +13,6 @@ pub enum Chore {
     Switch = 170,
     /// A future's later poll, which is no call.
     Poll = 110,
-    /// A traced launch, as `gpu-check` measures it. Nearly all of it is CUPTI's.
-    #[cfg(feature = "cuda")]
-    Launch = 3000,
 }
 
 pub struct Chores(Counter);

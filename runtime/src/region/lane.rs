@@ -4,7 +4,6 @@
 
 use super::chores::Chores;
 use crate::device::Devices;
-use crate::measures::kernels::Kernels;
 use crate::measures::{Adder, Heap, Measures, OwnMeasures};
 #[cfg(unix)]
 use crate::os::stack::Stack as SignalStack;
@@ -28,7 +27,6 @@ pub struct Recorder {
     pub clock: Clock,
     pub heap: Heap,
     pub devices: Devices,
-    kernels: Kernels,
     pub sampler: Sampler,
     /// They are set before the first region opens.
     pub settings: OnceLock<Settings>,
@@ -83,7 +81,6 @@ impl Recorder {
             clock: Clock::new(),
             heap: Heap::new(),
             devices: Devices::new(),
-            kernels: Kernels::new(),
             sampler: Sampler::new(),
             settings: OnceLock::new(),
             thread_names: Names::new(),
@@ -96,11 +93,6 @@ impl Recorder {
 
     pub fn lanes(&self) -> impl Iterator<Item = &'static Lane> + use<> {
         self.lanes.walk(|lane| &lane.next).filter(|lane| !lane.position.is_gone())
-    }
-
-    /// `None` unless they are traced. In a forked child, their locks may be held for good.
-    pub fn kernels(&self) -> Option<&Kernels> {
-        self.devices.is_tracing().then_some(&self.kernels)
     }
 
     pub fn calls(&self) -> u64 {
@@ -205,17 +197,6 @@ impl OwnLane {
     #[inline(always)]
     pub fn sums_of(&self, node: &Node) -> Option<Adder<'_>> {
         (!self.timer.clock.is_paused()).then(|| self.measures.sums.of(node))
-    }
-
-    /// The thread is about to give a device work, which the tracer will know by this number.
-    #[cfg(feature = "cuda")]
-    pub fn note_launch(&self, node: &'static Node, number: u32) {
-        let Recorder { clock, devices, kernels, .. } = self.recorder;
-        let Some(tracer) = devices.tracer() else { return };
-        devices.note_use();
-        self.chores.add(super::chores::Chore::Launch);
-        let moment = self.measures.log.is_on().then(|| (clock.now(), tracer.now_ns()));
-        kernels.launch(number, (!clock.is_paused()).then_some(node), moment);
     }
 
     /// Makes what this thread has queued on a device count for where it is now.

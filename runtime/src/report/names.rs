@@ -12,14 +12,12 @@ impl Names {
     pub fn new(profile: &Profile) -> Self {
         let mut ran = vec![false; profile.sites.len()];
         profile.paths.iter().for_each(|row| ran[row.key.site] = true);
-        let mut namesakes: HashMap<(Option<Kind>, &str), Vec<&Site>> = HashMap::new();
-        let group = |site: &'_ Site| (!site.kind.is_called()).then_some(site.kind);
+        let mut namesakes: HashMap<(bool, &str), Vec<&Site>> = HashMap::new();
+        let group = |site: &'_ Site| site.kind == Kind::Thread;
         for (site, _) in profile.sites.iter().zip(&ran).filter(|(_, ran)| **ran) {
             namesakes.entry((group(site), &site.name)).or_default().push(site);
         }
         let name = |site: &Site| match namesakes.get(&(group(site), &site.name)) {
-            // A kernel often has the name of the function that launches it.
-            _ if site.kind == Kind::Kernel => format!("gpu: {}", site.name),
             Some(all) => distinct_name(site, all),
             None => site.name.clone(),
         };

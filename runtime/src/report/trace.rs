@@ -96,9 +96,10 @@ pub fn write(profile: &Profile, out: &mut TextOut) -> io::Result<()> {
         for track in &timeline.tracks {
             let number = events.new_track(&track.thread);
             for span in &track.spans {
-                let category = match profile.kind(&profile.paths[span.path]) {
-                    Kind::Thread => Kind::Region.word(),
-                    kind => kind.word(),
+                let category = if profile.kind(&profile.paths[span.path]) == Kind::Comm {
+                    "comm"
+                } else {
+                    "region"
                 };
                 events.add(
                     [&row_names[span.path], category],

@@ -1,6 +1,5 @@
 //! The driver's library, and what its answers mean.
 
-use super::calls::calls;
 use crate::os::stderr::Warnings;
 use cudarc::driver::sys::{CUcontext, CUevent, CUresult, CUstream};
 use libloading::Library;
@@ -10,9 +9,26 @@ use std::ptr::null_mut;
 const NAME: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 const RELAXED_CAPTURE: u32 = 2;
 
+macro_rules! calls {
+    ($($field:ident = $($symbol:literal)|+ ($($parameter:ty),*);)*) => {
+        pub(super) struct Calls {
+            $(pub $field: unsafe extern "C" fn($($parameter),*) -> CUresult,)*
+        }
+
+        impl Calls {
+            /// The error is a symbol that the driver lacks.
+            fn find(library: &Library) -> Result<Calls, &'static str> {
+                Ok(Calls {$($field: {
+                    let names = [$($symbol),+];
+                    // SAFETY: each has the type that NVIDIA documents for all of its names.
+                    *names.iter().find_map(|&name| unsafe { library.get(name) }.ok()).ok_or(names[0])?
+                },)*})
+            }
+        }
+    };
+}
+
 calls! {
-    pub(super) struct Calls -> CUresult;
-    version = "cuDriverGetVersion"(*mut i32);
     device_count = "cuDeviceGetCount"(*mut i32);
     device = "cuDeviceGet"(*mut i32, i32);
     primary_state = "cuDevicePrimaryCtxGetState"(i32, *mut u32, *mut i32);
@@ -59,14 +75,6 @@ impl Driver {
                 warnings.give(&format!("{cause}, so CUDA work is not timed"))
             })
             .ok()
-    }
-
-    /// The latest major version of CUDA that it can run.
-    pub(super) fn major_version(&self) -> i32 {
-        let mut version = 0;
-        // SAFETY: it only writes `version`, and needs no initialised driver.
-        unsafe { (self.calls.version)(&mut version) };
-        version / 1000
     }
 
     /// Whether a call succeeded. An error from a kernel stays with its context, so the program gets

@@ -5,11 +5,11 @@ mod code;
 use super::names::{Names, printable};
 use super::text::{main_paths, summary};
 use super::units::{amount, cpu, rates};
-use crate::profile::flat::{Line, flatten, kernels, self_is_estimated};
+use crate::profile::flat::{flatten, self_is_estimated};
 use crate::profile::json::{ToJson, objects, write_array};
 use crate::profile::labels::groups;
 use crate::profile::outline::{Order, Outline};
-use crate::profile::{Measure, PathRow, Profile, RowId, Stats, TextOut, Work};
+use crate::profile::{Kind, Measure, PathRow, Profile, RowId, Stats, TextOut, Work};
 use crate::sorting::{Sorting, combine_by_key};
 
 const SCRIPTS: [&str; 6] = [
@@ -115,11 +115,9 @@ fn data(profile: &Profile) -> Data {
         .iter()
         .map(|(key, value)| (*key, value))
         .chain(run.meta.iter().map(|(key, value)| (key.as_str(), value)));
-    let lines = flatten(&outline);
-    let (summary, warnings) = summary(profile, &lines);
+    let (summary, warnings) = summary(profile, &flatten(&outline));
 
     let mut tables = vec![flat(profile, &names, "Flat table".into(), &outline, profile.wall_ns())];
-    tables.extend(kernel_table(profile, &lines));
     for phase in &profile.phases {
         let (title, outline) = (
             format!("Phase: {}", printable(&phase.name)),
@@ -221,7 +219,7 @@ fn columns(profile: &Profile) -> Vec<MeasureColumn> {
 fn flat(profile: &Profile, names: &Names, title: String, outline: &Outline, wall_ns: f64) -> Flat {
     let (mut table, ranks) = (Flat { title, whole: 0.0, lines: Vec::new() }, profile.rank_count());
     for line in
-        flatten(outline).into_iter().filter(|line| profile.sites[line.site].kind.is_called())
+        flatten(outline).into_iter().filter(|line| profile.sites[line.site].kind != Kind::Thread)
     {
         let rate = printable(&rates(line.work, line.unit.as_deref(), line.working_ns).join(", "));
         let bar = Bar {
@@ -234,22 +232,6 @@ fn flat(profile: &Profile, names: &Names, title: String, outline: &Outline, wall
         table.lines.push(FlatLine { bar, site: line.site, inclusive: line.inclusive_ns / ranks });
     }
     Flat { whole: table.whole.max(wall_ns), ..table }
-}
-
-fn kernel_table(profile: &Profile, lines: &[Line]) -> Option<Flat> {
-    let ranks = profile.rank_count();
-    let line = |line: Line| {
-        let bar = Bar {
-            name: printable(&profile.sites[line.site].name),
-            calls: line.scaled_calls / ranks,
-            time: line.device_ns / ranks,
-            rate: rates(line.copied(), None, line.device_ns).concat(),
-        };
-        FlatLine { inclusive: bar.time, site: line.site, bar }
-    };
-    let lines: Vec<_> = kernels(lines, &profile.sites).into_iter().map(line).collect();
-    let title = "Kernels and copies, in device time".into();
-    (!lines.is_empty()).then(|| Flat { title, whole: profile.wall_ns(), lines })
 }
 
 /// The whole step and the main paths, in time for one step.

@@ -1,7 +1,8 @@
 //! The flat table, for the run and for each phase.
 
 use super::page::{Page, time};
-use crate::profile::flat::{Line, flatten, kernels};
+use crate::profile::Kind;
+use crate::profile::flat::{Line, flatten};
 use crate::profile::outline::{Order, Outline};
 use crate::report::table::{Column, Style, Table};
 use crate::report::units::{bar, count, duration, fraction, percent, plural, rates};
@@ -28,13 +29,8 @@ pub fn write_phases(page: &mut Page) {
             Style::Heading,
             &format!("phase {} · {} · {share} · {times}", phase.name, duration(wall)),
         );
-        let lines = flatten(&Outline::new(&phase.paths, Order::Total));
-        let kernels = kernels(&lines, &page.profile.sites);
-        if lines.len() > kernels.len() {
-            page.table(&table(page, &lines, wall));
-        }
-        if !kernels.is_empty() {
-            super::kernels::write_table(page, &kernels, wall);
+        if !phase.paths.is_empty() {
+            page.table(&table(page, &flatten(&Outline::new(&phase.paths, Order::Total)), wall));
         }
     }
     page.more(phases.len());
@@ -43,7 +39,7 @@ pub fn write_phases(page: &mut Page) {
 fn table(page: &Page, lines: &[Line], wall_ns: f64) -> Table<'static> {
     use Column::{Bar, Left, Right};
     let mut lines: Vec<&Line> =
-        lines.iter().filter(|line| page.profile.sites[line.site].kind.is_called()).collect();
+        lines.iter().filter(|line| page.profile.sites[line.site].kind != Kind::Thread).collect();
     match page.options.order {
         Some(Order::Total) => lines.largest_first(|each| each.inclusive_ns),
         Some(Order::Calls) => lines.largest_first(|each| each.calls),

@@ -3,7 +3,6 @@
 mod comm;
 mod flat;
 mod header;
-mod kernels;
 mod labels;
 mod lines;
 mod memory;
@@ -46,7 +45,6 @@ fn write_view(page: &mut Page, view: View) {
         View::Auto => {
             let all = [
                 View::Tree,
-                View::Kernels,
                 View::Lines,
                 View::Labels,
                 View::Phases,
@@ -63,7 +61,6 @@ fn write_view(page: &mut Page, view: View) {
         View::Tree => tree::write(page),
         View::Flat => flat::write(page),
         View::Lines => lines::write(page),
-        View::Kernels => kernels::write(page),
         View::Labels => labels::write(page),
         View::Phases => flat::write_phases(page),
         View::Steps => steps::write(page),

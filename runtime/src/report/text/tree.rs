@@ -12,8 +12,6 @@ const SCREEN: usize = 48;
 /// Deeper rows show their depth as a number.
 const GUIDE_LEVELS: usize = 8;
 
-const HOST_TIMES: std::ops::Range<usize> = 2..5;
-
 /// Those that have a column in the tree, with its heading.
 fn measures() -> impl Iterator<Item = (Measure, &'static str)> {
     Measure::ALL.into_iter().filter_map(|measure| Some((measure, measure.heading()?)))
@@ -64,7 +62,7 @@ pub fn write(page: &mut Page) {
                 let ns: f64 = rest.iter().map(|&id| run_part_ns(page, &rows[id].stats)).sum();
                 let threshold = page.threshold(rows.len());
                 let are_small =
-                    rest.iter().all(|&id| rows[id].stats.longer_ns() < threshold * run_ns);
+                    rest.iter().all(|&id| rows[id].stats.wall.mean_ns() < threshold * run_ns);
                 let why = if are_small {
                     format!(" under {}%", (threshold * 1e5).round() / 1e3)
                 } else {
@@ -96,8 +94,12 @@ fn run_part_ns(page: &Page, stats: &Stats) -> f64 {
 fn shown_rows(page: &Page) -> Vec<bool> {
     let (rows, outline) = (page.outline.rows, &page.outline);
     // A row weighs as much as its longest descendant, so a path to any shown row is shown.
-    let mut weights: Vec<f64> =
-        rows.iter().map(|row| row.stats.longer_ns().max(row.stats.wall.max_ns as f64)).collect();
+    let mut weights: Vec<f64> = rows
+        .iter()
+        .map(|row| {
+            (row.stats.wall.max_ns as f64).max(row.stats.mean(Measure::DeviceTime).unwrap_or(0.0))
+        })
+        .collect();
     for (id, row) in rows.iter().enumerate().rev() {
         row.key.parent.inspect(|&parent| weights[parent] = weights[parent].max(weights[id]));
     }
@@ -163,11 +165,6 @@ fn cells(page: &Page, id: RowId, working_ns: f64) -> Vec<String> {
         imbalance,
         rates(stats.work, stats.unit.as_deref(), working_ns).join(", "),
     ]);
-    if page.profile.kind(row) == Kind::Kernel {
-        // It has no time on the host.
-        cells[HOST_TIMES].fill(String::new());
-        cells.truncate(HOST_TIMES.end + measures().count());
-    }
     cells
 }
 

@@ -25,8 +25,8 @@ pub fn watched_capture() {
 }
 
 pub fn unwatched_capture() {
-    let _other = is_mode("events").then(|| Gpu::watched(0));
-    assert_eq!(capture(&Gpu::unwatched(0)), never_waits());
+    let _other = is_events().then(|| Gpu::watched(0));
+    assert_eq!(capture(&Gpu::unwatched(0)), is_events());
 }
 
 pub fn capture_in_an_annotated_function() {

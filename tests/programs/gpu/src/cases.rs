@@ -9,7 +9,8 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 pub fn launch_and_wait() {
-    let gpu = Gpu::as_the_mode_needs();
+    // The default mode needs no watching.
+    let gpu = if is_events() { Gpu::watched(0) } else { Gpu::unwatched(0) };
     region!("outer");
     gpu.spin(200 * MS);
     {
@@ -26,7 +27,7 @@ pub fn launch_and_wait() {
 
 pub fn opted_out() {
     let gpu = Gpu::watched(0);
-    let is_off = is_mode("off");
+    let is_off = std::env::var("PROFILED_DEVICE").is_ok_and(|mode| mode == "off");
     {
         let _region =
             if is_off { profiled::start!("launch") } else { profiled::start!("launch", host) };
@@ -195,7 +196,7 @@ pub fn kernel_error() {
     let gpu = Gpu::watched(0);
     {
         region!("launch");
-        gpu.launch(FAIL, MS);
+        gpu.launch(1, MS);
     }
     assert_eq!(gpu.stream.synchronize().unwrap_err().0, sys::CUresult::CUDA_ERROR_LAUNCH_FAILED);
 }
@@ -241,7 +242,7 @@ pub fn events_never_block() {
 
 /// Prints how far the profiler is from events placed by hand around 1 ms kernels, in per cent.
 pub fn accuracy() {
-    let gpu = if is_mode("kernels") { Gpu::unwatched(0) } else { Gpu::watched(0) };
+    let gpu = Gpu::watched(0);
     let event = || gpu.stream.record_event(Some(CUevent_flags::CU_EVENT_DEFAULT)).unwrap();
     let bracketed = (0..500).map(|_| (event(), gpu.spin(MS), event())).collect::<Vec<_>>();
     let by_hand: f64 =
@@ -255,8 +256,7 @@ pub fn accuracy() {
 
 /// Prints how much regions slow a loop of 50 µs kernels, in per cent.
 pub fn slow_down() {
-    // Tracing begins with the first region, so the bare loop is without it.
-    let gpu = Gpu::as_the_mode_needs();
+    let gpu = Gpu::watched(0);
     let time = |launch: &dyn Fn()| {
         let batch = |_| {
             let began = Instant::now();

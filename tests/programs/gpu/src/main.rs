@@ -6,12 +6,10 @@
 mod captures;
 mod cases;
 mod tools;
-mod traced;
 
 use captures::*;
 use cases::*;
 use std::process::{Command, ExitCode};
-use traced::*;
 
 enum Expect {
     Silence,
@@ -28,42 +26,32 @@ macro_rules! table {
 fn main() -> ExitCode {
     use Expect::{Line, Silence, Under};
     let table = table! {
-        launch_and_wait "sync events kernels" Silence;
+        launch_and_wait "sync events" Silence;
         opted_out "sync off" Silence;
-        several_streams_and_devices "sync events kernels" Silence;
-        contexts_are_left_alone "sync events kernels" Silence;
-        watched_capture "sync events kernels" Silence;
+        several_streams_and_devices "sync events" Silence;
+        contexts_are_left_alone "sync events" Silence;
+        watched_capture "sync events" Silence;
         unwatched_capture "sync" Line("cuda::watch");
-        unwatched_capture "events kernels" Silence;
+        unwatched_capture "events" Silence;
         capture_in_an_annotated_function "sync" Silence;
-        launch_beside_a_capture "sync events kernels" Silence;
-        captures_on_another_thread "sync events kernels" Silence;
+        launch_beside_a_capture "sync events" Silence;
+        captures_on_another_thread "sync events" Silence;
         driver_is_found_by_the_program "sync" Line("no CUDA device was in use");
-        two_devices_on_one_thread "sync kernels" Silence;
-        overlapping_streams "events kernels" Silence;
-        chained_streams "events kernels" Silence;
-        default_stream_beside_a_watched_one "sync kernels" Silence;
-        raw_stream "sync events kernels" Silence;
+        two_devices_on_one_thread "sync" Silence;
+        overlapping_streams "events" Silence;
+        chained_streams "events" Silence;
+        default_stream_beside_a_watched_one "sync" Silence;
+        raw_stream "sync events" Silence;
         watches_end_with_their_thread "sync events" Silence;
-        host_function "sync events kernels" Silence;
+        host_function "sync events" Silence;
         nothing_watched "events" Line("no stream or queue is watched");
         kernel_error "sync events" Line("LAUNCH_FAILED");
-        kernel_error "kernels" Silence;
         host_only "sync" Line("no CUDA device was in use");
-        host_only "kernels" Line("no CUDA work");
         no_device "" Silence;
         hot_host_regions "sync" Silence;
         events_never_block "events" Silence;
-        kernels_by_name "kernels" Silence;
-        copies_and_fills "kernels" Silence;
-        graphs "kernels" Silence;
-        work_counts_where_it_was_launched "kernels" Silence;
-        threads_share_a_region "kernels" Silence;
-        many_launches "kernels" Silence;
-        cost_of_a_launch "kernels" Silence;
-        ending "" Silence;
-        accuracy "sync events kernels" Under(2.0);
-        slow_down "events kernels" Under(2.0);
+        accuracy "sync events" Under(2.0);
+        slow_down "events" Under(2.0);
     };
     let argument = std::env::args().nth(1);
     if let Some((_, case, ..)) = table.iter().find(|(name, ..)| Some(*name) == argument.as_deref())

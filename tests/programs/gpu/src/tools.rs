@@ -4,15 +4,11 @@ use cudarc::driver::{CudaContext, CudaFunction, CudaStream, LaunchConfig, PushKe
 use profiled::cuda;
 use std::sync::Arc;
 
-/// The kernels beside `spin`.
-pub const FAIL: usize = 1;
-pub const OF_CPP: usize = 2;
-
 pub const MS: u64 = 1_000_000;
 
 pub struct Gpu {
     pub stream: Arc<CudaStream>,
-    kernels: [CudaFunction; 3],
+    kernels: [CudaFunction; 2],
 }
 
 impl Gpu {
@@ -21,8 +17,7 @@ impl Gpu {
         let module = context.load_module(include_str!("kernels.ptx").into()).unwrap();
         let gpu = Gpu {
             stream: context.new_stream().unwrap(),
-            kernels: ["spin", "fail", "_ZN4mesh4spinILi2EEEvm"]
-                .map(|name| module.load_function(name).unwrap()),
+            kernels: ["spin", "fail"].map(|name| module.load_function(name).unwrap()),
         };
         gpu.spin(0);
         gpu.stream.synchronize().unwrap();
@@ -35,15 +30,10 @@ impl Gpu {
         gpu
     }
 
-    /// Only `events` needs the stream to be watched.
-    pub fn as_the_mode_needs() -> Gpu {
-        if is_mode("events") { Gpu::watched(0) } else { Gpu::unwatched(0) }
-    }
-
     pub fn launch(&self, kernel: usize, ns: u64) {
         let one_thread =
             LaunchConfig { grid_dim: (1, 1, 1), block_dim: (1, 1, 1), shared_mem_bytes: 0 };
-        // SAFETY: each kernel takes one `u64` and touches no memory.
+        // SAFETY: both kernels take one `u64` and touch no memory.
         unsafe { self.stream.launch_builder(&self.kernels[kernel]).arg(&ns).launch(one_thread) }
             .unwrap();
     }
@@ -53,19 +43,15 @@ impl Gpu {
     }
 }
 
-pub fn is_mode(name: &str) -> bool {
-    std::env::var("PROFILED_DEVICE").is_ok_and(|mode| mode == name)
-}
-
-pub fn never_waits() -> bool {
-    is_mode("events") || is_mode("kernels")
+pub fn is_events() -> bool {
+    std::env::var("PROFILED_DEVICE").is_ok_and(|mode| mode == "events")
 }
 
 /// What a region at the end of a path was charged, in the mode's own column.
 pub fn charged_ms(name: &str) -> f64 {
     let profile = profiled::snapshot();
     let row = profile.iter().find(|row| row.name == name).unwrap();
-    1e3 * if never_waits() { row.device.unwrap_or_default() } else { row.total }.as_secs_f64()
+    1e3 * if is_events() { row.device.unwrap() } else { row.total }.as_secs_f64()
 }
 
 /// The kernels are 200 ms apart in what they could be mistaken for, so a busy host does not matter.

@@ -1,30 +1,28 @@
 //! A stand-in for `libcuda.so.1`, with two devices, for machines that have no GPU.
 //!
-//! A kernel with `spin` in its name takes as many nanoseconds as its one argument says, and `fail` then meets
+//! A kernel named `spin` takes as many nanoseconds as its one argument says, and `fail` then meets
 //! an error. Any other does nothing. `STAND_IN_HAS_NO_DEVICE` makes `cuInit` fail.
 
 #![allow(non_snake_case)]
 #![cfg_attr(feature = "old", allow(dead_code, unused_imports))]
 
-use cupti::{COPY, FILL, KERNEL, Work};
+mod model;
+
 use model::*;
 use std::ffi::{CStr, c_char};
 use std::time::{Duration, Instant};
 
 macro_rules! api {
-    (admit: $admit:expr; $($(#[$attribute:meta])* fn $name:ident($($parameter:tt: $type:ty),*) $body:block)*) => {$(
+    ($($(#[$attribute:meta])* fn $name:ident($($parameter:tt: $type:ty),*) $body:block)*) => {$(
         $(#[$attribute])*
         #[unsafe(no_mangle)]
         #[allow(unused_unsafe, clippy::redundant_closure_call)]
         unsafe extern "C" fn $name($($parameter: $type),*) -> u32 {
             // SAFETY: callers pass valid pointers, as to the real driver.
-            (|| -> $crate::model::Outcome { $admit?; unsafe { $body; } Ok(()) })().err().unwrap_or(0)
+            (|| -> Outcome { driver().admit()?; unsafe { $body; } Ok(()) })().err().unwrap_or(0)
         }
     )*};
 }
-
-mod cupti;
-mod model;
 
 unsafe extern "C" {
     safe fn atexit(handler: extern "C" fn()) -> i32;
@@ -34,19 +32,8 @@ extern "C" fn shut_down() {
     driver().has_shut_down = true;
 }
 
-const NOTHING: Work =
-    Work { kind: KERNEL, name: c"", direction: 0, bytes: 0, length: Duration::ZERO, fails: false };
-
-fn launch(call: &CStr, stream: usize, all: &[Work]) -> Outcome {
-    let number = cupti::call(call);
-    all.iter().try_for_each(|&work| driver().launch(stream, number, work))
-}
-
-/// It moves ten bytes in a nanosecond.
-fn transfer(call: &CStr, (kind, direction): (u32, u8), size: usize, stream: usize) -> Outcome {
-    let (bytes, length) = (size as u64, Duration::from_nanos(size as u64 / 10));
-    launch(call, stream, &[Work { kind, direction, bytes, length, ..NOTHING }])
-}
+const SPIN: usize = 1;
+const FAIL: usize = 2;
 
 fn elapsed_ms(events: [usize; 2]) -> Result<f32, u32> {
     let mut driver = driver();
@@ -59,7 +46,6 @@ fn elapsed_ms(events: [usize; 2]) -> Result<f32, u32> {
 }
 
 api! {
-    admit: driver().admit();
     fn standInCounts(counts: *mut [u64; 3]) {
         let driver = driver();
         *counts = [driver.waits, driver.events.len() as u64, driver.forbidden_calls]
@@ -74,7 +60,6 @@ api! {
     // NVRTC asks for the driver's private interfaces, and does without them.
     fn cuGetExportTable(_: *mut usize, _: usize) { Err(801_u32)? }
     fn cuGetErrorString(_: u32, text: *mut *const c_char) { *text = c"an error".as_ptr() }
-    fn cuDriverGetVersion(version: *mut i32) { *version = 13_000 }
     fn cuDeviceGetCount(count: *mut i32) { *count = 2 }
     fn cuDeviceGet(device: *mut i32, ordinal: i32) { *device = ordinal }
     fn cuDeviceGetAttribute(value: *mut i32, _: u32, _: i32) { *value = 0 }
@@ -158,19 +143,14 @@ api! {
         let mut driver = driver();
         let index = driver.stream_index(stream)?;
         driver.captures += 1;
-        driver.streams[index].capture = Some(Capture { id: driver.captures, mode, thread: std::thread::current().id(), is_valid: true, work: Vec::new() })
+        driver.streams[index].capture = Some(Capture { id: driver.captures, mode, thread: std::thread::current().id(), is_valid: true })
     }
     fn cuStreamEndCapture(stream: usize, graph: *mut usize) {
         let mut driver = driver();
         let index = driver.stream_index(stream)?;
         *graph = 0;
-        let capture = driver.streams[index].capture.take().filter(|capture| capture.is_valid).ok_or(CAPTURE_INVALIDATED)?;
-        *graph = Box::into_raw(Box::new(capture.work)) as usize
+        driver.streams[index].capture.take().filter(|capture| capture.is_valid).ok_or(CAPTURE_INVALIDATED)?
     }
-    fn cuGraphInstantiateWithFlags(ready: *mut usize, graph: usize, _: u64) { *ready = graph }
-    fn cuGraphLaunch(graph: &Vec<Work>, stream: usize) { launch(c"cuGraphLaunch", stream, graph)? }
-    fn cuGraphExecDestroy(_: usize) {}
-    fn cuGraphDestroy(_: usize) {}
     #[cfg(not(feature = "old"))]
     fn cuStreamIsCapturing(stream: usize, status: *mut u32) {
         let mut driver = driver();
@@ -207,27 +187,17 @@ api! {
 
     fn cuModuleLoadData(module: *mut usize, _: usize) { *module = 1 }
     fn cuModuleUnload(_: usize) {}
-    fn cuModuleGetFunction(function: *mut &&CStr, _: usize, name: *const c_char) {
-        *function = Box::leak(Box::new(&*Box::leak(Box::<CStr>::from(CStr::from_ptr(name)))))
+    fn cuModuleGetFunction(function: *mut usize, _: usize, name: *const c_char) {
+        *function = [c"spin", c"fail"].iter().position(|&known| known == CStr::from_ptr(name)).map_or(FAIL + 1, |at| SPIN + at)
     }
-    fn cuLaunchKernel(name: &&'static CStr, _: u32, _: u32, _: u32, _: u32, _: u32, _: u32, _: u32, stream: usize, arguments: *const *const u64, _: usize) {
-        let fails = *name == c"fail";
-        let ns = if fails || name.to_string_lossy().contains("spin") { **arguments } else { 0 };
-        launch(c"cuLaunchKernel", stream, &[Work { name, length: Duration::from_nanos(ns), fails, ..NOTHING }])?
+    fn cuLaunchKernel(function: usize, _: u32, _: u32, _: u32, _: u32, _: u32, _: u32, _: u32, stream: usize, arguments: *const *const u64, _: usize) {
+        let ns = if function <= FAIL { **arguments } else { 0 };
+        driver().launch(stream, Duration::from_nanos(ns), function == FAIL)?
     }
 
     fn cuMemAlloc_v2(address: *mut *mut u8, size: usize) { *address = vec![0; size].leak().as_mut_ptr() }
     fn cuMemFree_v2(_: usize) {}
-    fn cuMemsetD8Async(address: *mut u8, value: u8, size: usize, stream: usize) {
-        address.write_bytes(value, size);
-        transfer(c"cuMemsetD8Async", (FILL, 0), size, stream)?
-    }
-    fn cuMemcpyHtoDAsync_v2(to: *mut u8, from: *const u8, size: usize, stream: usize) {
-        to.copy_from(from, size);
-        transfer(c"cuMemcpyHtoDAsync_v2", (COPY, 1), size, stream)?
-    }
-    fn cuMemcpyDtoHAsync_v2(to: *mut u8, from: *const u8, size: usize, stream: usize) {
-        to.copy_from(from, size);
-        transfer(c"cuMemcpyDtoHAsync_v2", (COPY, 2), size, stream)?
-    }
+    fn cuMemsetD8Async(address: *mut u8, value: u8, size: usize, _: usize) { address.write_bytes(value, size) }
+    fn cuMemcpyHtoDAsync_v2(to: *mut u8, from: *const u8, size: usize, _: usize) { to.copy_from(from, size) }
+    fn cuMemcpyDtoHAsync_v2(to: *mut u8, from: *const u8, size: usize, _: usize) { to.copy_from(from, size) }
 }

@@ -1,6 +1,5 @@
 //! What a GPU does, as NVIDIA documents it. Nothing runs: a stream just knows when it will be idle.
 
-use crate::cupti::{self, Record, Work};
 use std::cell::{Cell, RefCell};
 use std::sync::{LazyLock, Mutex, MutexGuard};
 use std::thread::ThreadId;
@@ -34,7 +33,6 @@ pub struct Capture {
     pub mode: u32,
     pub thread: ThreadId,
     pub is_valid: bool,
-    pub work: Vec<Work>,
 }
 
 pub struct Stream {
@@ -206,25 +204,16 @@ impl Driver {
         })
     }
 
-    pub fn launch(&mut self, handle: usize, launch: u32, work: Work) -> Outcome {
+    pub fn launch(&mut self, handle: usize, length: Duration, fails: bool) -> Outcome {
         let (began, index) = (Instant::now(), self.use_stream(handle)?);
         self.health(self.streams[index].context)?;
         while began.elapsed() < LAUNCH_COST {}
         let stream = &mut self.streams[index];
-        if let Some(capture) = &mut stream.capture {
-            capture.work.push(work);
-            return Ok(());
+        if stream.capture.is_none() {
+            stream.idle_at = stream.idle_at.max(Instant::now()) + length;
+            self.fails_at[stream.context] =
+                self.fails_at[stream.context].or(fails.then_some(stream.idle_at));
         }
-        let (start, context) = (stream.idle_at.max(Instant::now()), stream.context);
-        stream.idle_at = start + work.length;
-        self.fails_at[context] = self.fails_at[context].or(work.fails.then_some(stream.idle_at));
-        cupti::add(Record {
-            work,
-            launch,
-            device: context as u32 - 1,
-            stream: index as u32,
-            start,
-        });
         Ok(())
     }
 }

@@ -36,12 +36,11 @@ pub fn median(mut values: Vec<f64>) -> f64 {
 
 /// Runs the commands in turn, so that they meet the same weather. Gives the first one's median
 /// time, and for each other that times its median ratio to the first.
-pub fn compare<'a, const N: usize>(
+pub fn compare_runs<'a, const N: usize>(
     rounds: usize,
-    time: fn(Cmd) -> Result<f64>,
     commands: [impl Fn() -> Cmd<'a>; N],
 ) -> Result<[f64; N]> {
-    let round = |_| commands.iter().map(|command| time(command())).collect::<Result<Vec<f64>>>();
+    let round = |_| commands.iter().map(|command| seconds(command())).collect::<Result<Vec<f64>>>();
     let rounds: Vec<Vec<f64>> = (0..rounds).map(round).collect::<Result<_>>()?;
     let first = median(rounds.iter().map(|times| times[0]).collect());
     Ok(std::array::from_fn(|at| {

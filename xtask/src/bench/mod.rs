@@ -7,7 +7,7 @@ mod lines;
 mod probes;
 mod whole_runs;
 
-use crate::timing::{compare, median, seconds};
+use crate::timing::{compare_runs, median, seconds};
 use crate::{root, scratch, shell};
 use anyhow::Result;
 use std::collections::HashMap;

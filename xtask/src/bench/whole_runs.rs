@@ -1,6 +1,6 @@
 //! Times of whole programs and commands.
 
-use super::{build, compare, figures, heading, median, row, seconds};
+use super::{build, compare_runs, figures, heading, median, row, seconds};
 use crate::needs::{self, Need};
 use crate::{command, root};
 use anyhow::{Context, Result};
@@ -18,13 +18,12 @@ pub fn program(shell: &Shell) -> Result<()> {
                     .env("PROFILED_REPORT", "auto")
             }
         };
-        let [off, on] = compare(31, seconds, builds.each_ref().map(run))?;
+        let [off, on] = compare_runs(31, builds.each_ref().map(run))?;
         row(&format!("the AMR example, on against off, {what}"), on / off, "×", Some(1.02));
     }
     let builds = [build(shell, "cases", "cases", "")?, build(shell, "cases", "cases", "profile")?];
-    let [off, on] = compare(
+    let [off, on] = compare_runs(
         301,
-        seconds,
         builds
             .each_ref()
             .map(|program| move || cmd!(shell, "{program} labels").env("PROFILED_REPORT", "auto")),

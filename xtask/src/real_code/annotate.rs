@@ -1,7 +1,7 @@
 //! `profiled annotate` and `profiled prune` on a crate.
 
 use super::{AEON, Code, copy_source, fresh_folder, shorten_wave};
-use crate::timing::{compare, seconds};
+use crate::timing::{compare_runs, seconds};
 use crate::{root, scratch};
 use anyhow::{Result, ensure};
 use serde_json::Value;
@@ -98,9 +98,8 @@ fn time_wave(shell: &Shell, profiled: &Path) -> Result<()> {
     cmd!(shell, "{profiled} prune --allow-dirty all.json").run()?;
     let pruned = build("wave-pruned", "profile")?;
 
-    let [plain_s, by_rule_s, pruned_s] = compare(
+    let [plain_s, by_rule_s, pruned_s] = compare_runs(
         21,
-        seconds,
         [&plain, &by_rule, &pruned].map(|program| move || cmd!(shell, "{program}")),
     )?;
     let [by_rule_x, all_x, pruned_x] = [by_rule_s, all_s, pruned_s].map(|time| time / plain_s);

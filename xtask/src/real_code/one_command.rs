@@ -1,7 +1,7 @@
 //! What `cargo profiled` costs on a crate as it comes, and what it finds there.
 
 use super::{AEON, Code, copy_source, fresh_folder, shorten_wave};
-use crate::timing::{compare, median, processor_seconds, seconds};
+use crate::timing::{median, processor_seconds, seconds};
 use crate::{root, scratch};
 use anyhow::{Context, Result, ensure};
 use std::collections::{BTreeMap, HashMap};
@@ -71,16 +71,16 @@ pub fn measure(code: &Code, profiled: &Path) -> Result<()> {
 
     let added = |_| Ok(seconds(build())? - seconds(plain_build())?);
     let added_s = median((0..5).map(added).collect::<Result<_>>()?);
-    let [plain_s, first_s, second_s, unsampled_s] = compare(
-        ROUNDS,
-        processor_seconds,
-        [(&plain, "auto"), (&first, "auto"), (&second, "auto"), (&second, "off")].map(
-            |(program, samples)| {
-                let shell = &shell;
-                move || cmd!(shell, "{program}").env("PROFILED_SAMPLES", samples)
-            },
-        ),
-    )?;
+    // Other work on the machine only ever adds time, so each figure is the least of its rounds.
+    let (runs, mut least) =
+        ([(&plain, "auto"), (&first, "auto"), (&second, "auto"), (&second, "off")], [f64::MAX; 4]);
+    for _ in 0..ROUNDS {
+        for ((program, samples), least) in runs.iter().zip(&mut least) {
+            *least = least
+                .min(processor_seconds(cmd!(shell, "{program}").env("PROFILED_SAMPLES", samples))?);
+        }
+    }
+    let [plain_s, first_s, second_s, unsampled_s] = least;
     let [first_x, second_x, unsampled_x] =
         [first_s, second_s, unsampled_s].map(|time| time / plain_s);
     println!(

@@ -1,7 +1,7 @@
 //! `profiled annotate`.
 
-use crate::change::{Care, Change};
-use crate::edit::{self, ABSOLUTE, ATTRIBUTE};
+use crate::care::Care;
+use crate::edit::{self, ABSOLUTE, ATTRIBUTE, Change};
 use crate::manifest;
 use crate::output::{Outcome, about, complain, print};
 use crate::source::functions::{Function, SourceFile};

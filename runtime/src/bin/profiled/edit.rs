@@ -2,6 +2,7 @@
 
 use crate::source::functions::SourceFile;
 use std::ops::Range;
+use std::path::PathBuf;
 
 /// These follow each attribute that we add, so that `--undo` can tell it from a person's.
 const LINE_MARK: &str = "// auto";
@@ -92,4 +93,24 @@ pub fn undone(file: &SourceFile) -> Vec<Edit> {
     let attributes = file.functions.iter().filter_map(|function| function.attribute.as_ref());
     let ours = attributes.filter(|attribute| is_ours(&file.text, &attribute.bytes));
     ours.map(|attribute| removal(&file.text, &attribute.bytes)).collect()
+}
+
+pub struct Change {
+    pub path: PathBuf,
+    /// How many attributes come or go.
+    pub sites: usize,
+    pub old: String,
+    pub new: String,
+}
+
+impl Change {
+    /// `None` if there is nothing to do.
+    pub fn new(file: &SourceFile, edits: Vec<Edit>) -> Option<Change> {
+        (!edits.is_empty()).then(|| Change {
+            path: file.path.clone(),
+            sites: edits.len(),
+            old: file.text.clone(),
+            new: edited(&file.text, edits),
+        })
+    }
 }

@@ -7,9 +7,9 @@
 )]
 
 mod annotate;
+mod care;
 #[cfg(unix)]
 mod cargo;
-mod change;
 mod edit;
 mod manifest;
 mod metadata;

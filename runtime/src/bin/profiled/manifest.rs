@@ -1,7 +1,7 @@
 //! The lines that `annotate` adds to a package's `Cargo.toml`. They are edited as text, so that
 //! `--undo` restores every byte.
 
-use crate::change::Change;
+use crate::edit::Change;
 use crate::output::shown;
 use crate::runtime;
 use std::collections::BTreeSet;

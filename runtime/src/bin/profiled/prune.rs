@@ -1,7 +1,7 @@
 //! `profiled prune`.
 
-use crate::change::{Care, Change};
-use crate::edit::{self, Edit};
+use crate::care::Care;
+use crate::edit::{self, Change, Edit};
 use crate::output::{Outcome, complain, print};
 use crate::read;
 use crate::source::functions::{self, Function, SourceFile};

@@ -67,7 +67,7 @@ impl Compare {
         loop {
             // Each goes first in turn, so that a drift of the machine's speed favours neither.
             let began = Instant::now();
-            for side in if runs[0].len() % 2 == 0 { [0, 1] } else { [1, 0] } {
+            for side in if runs[0].len().is_multiple_of(2) { [0, 1] } else { [1, 0] } {
                 let (launch, name) = &sides[side];
                 runs[side].push(read_run(&run_once(launch, &folder.join(SIDES[side]), name)?)?);
             }

@@ -40,7 +40,7 @@ pub fn fail_as_cargo(status: ExitStatus) -> ! {
 
 #[derive(Deserialize)]
 #[serde(tag = "reason", rename_all = "kebab-case")]
-enum Message {
+enum Event {
     CompilerMessage {
         target: Target,
         message: Diagnostic,
@@ -251,7 +251,7 @@ impl<'a> Invocation<'a> {
         for line in BufReader::new(reader).split(b'\n') {
             let line = String::from_utf8_lossy_owned(line.map_err(&failed)?) + "\n";
             match serde_json::from_str(&line) {
-                Ok(Message::Start { start }) => {
+                Ok(Event::Start { start }) => {
                     let launch = self.launch(start, std::mem::take(&mut heading), &built.programs);
                     built.launches.push(launch);
                 }
@@ -274,12 +274,12 @@ impl<'a> Invocation<'a> {
         self.request.arguments.values("message-format").any(|format| format.contains("json"))
     }
 
-    fn take(&mut self, message: Message, line: &str, built: &mut Built) {
+    fn take(&mut self, message: Event, line: &str, built: &mut Built) {
         if self.wants_json() {
             built.messages += &self.of_the_user(line);
         }
         match message {
-            Message::CompilerMessage { target, message } => {
+            Event::CompilerMessage { target, message } => {
                 let rendered = message.rendered.as_deref().unwrap_or_default();
                 if message.level.starts_with("error") {
                     let spans =
@@ -308,7 +308,7 @@ impl<'a> Invocation<'a> {
                     self.show(rendered, built);
                 }
             }
-            Message::CompilerArtifact { target, executable: Some(path) } => {
+            Event::CompilerArtifact { target, executable: Some(path) } => {
                 built.programs.push((target, path))
             }
             _ => {}

@@ -81,7 +81,13 @@ pub fn supervise(command: &mut Command) -> Result<Ended, String> {
     unsafe {
         libc::pthread_sigmask(libc::SIG_BLOCK, &awaited, &mut before);
         let restore = move || _ = libc::pthread_sigmask(libc::SIG_SETMASK, &before, null_mut());
-        let mut child = command.pre_exec(move || Ok(restore())).spawn().map_err(&failed)?;
+        let mut child = command
+            .pre_exec(move || {
+                restore();
+                Ok(())
+            })
+            .spawn()
+            .map_err(&failed)?;
         let (mut signal, mut was_signalled) = (0, false);
         loop {
             if let Some(status) = child.try_wait().map_err(&failed)? {

@@ -1,6 +1,6 @@
 //! Changes people's files, with care.
 
-use crate::edit::{self, Edit};
+use crate::edit::{self, Change};
 use crate::manifest;
 use crate::output::{about, print, shown};
 use crate::source::functions::SourceFile;
@@ -9,27 +9,9 @@ use clap::Args;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-
-pub struct Change {
-    pub path: PathBuf,
-    /// How many attributes come or go.
-    pub sites: usize,
-    pub old: String,
-    pub new: String,
-}
+use std::path::Path;
 
 impl Change {
-    /// `None` if there is nothing to do.
-    pub fn new(file: &SourceFile, edits: Vec<Edit>) -> Option<Change> {
-        (!edits.is_empty()).then(|| Change {
-            path: file.path.clone(),
-            sites: edits.len(),
-            old: file.text.clone(),
-            new: edit::edited(&file.text, edits),
-        })
-    }
-
     /// It is written in place, which keeps the file's owner and its other names. A write that fails,
     /// as on a full disk, leaves room for the old text.
     fn write(&self) -> io::Result<()> {

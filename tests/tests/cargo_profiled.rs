@@ -197,7 +197,7 @@ fn the_program_has_the_users_surroundings_and_ends_as_it_would() {
     let inside = code.path().join("src");
     let [ours, opened, plain] =
         [job(&inside, "run"), job(&inside, "run --open"), plain_cargo(&inside, "run")].map(|job| {
-            let mut job = job.args("-- --open -q").env("BROWSER", "ls");
+            let mut job = job.args("first --open -q -- last").env("BROWSER", "ls");
             job.command.stdin(std::fs::File::open(code.path().join("Cargo.toml")).unwrap());
             job.finish()
         });
@@ -337,33 +337,71 @@ fn test_binaries_and_benchmarks_are_merged_each_under_its_name() {
 
 #[test]
 fn compare_runs_both_sides_until_it_can_tell() {
-    let main = "mod rest;\nfn main() { rest::rest() }";
     let rest = |ms| {
         format!(
             "pub fn rest() {{ for _ in 0..1 {{ std::thread::sleep(std::time::Duration::from_millis({ms})) }} }}"
         )
     };
-    let code = program("revised", main);
-    write_files(code.path(), &[("src/rest.rs", &rest(10))]);
+    // Cargo knows a package that is no member by its place under the root, on either side.
+    let code = tree(&[
+        ("Cargo.toml", &manifest("revised", "[dependencies]\ninner.path = \"inner\"")),
+        ("src/main.rs", "fn main() { inner::rest::rest() }"),
+        ("inner/Cargo.toml", &manifest("inner", "")),
+        ("inner/src/lib.rs", "pub mod rest;"),
+        ("inner/src/rest.rs", &rest(10)),
+    ]);
     commit(code.path());
-    std::fs::remove_file(code.path().join("src/rest.rs")).unwrap();
-    write_files(code.path(), &[("src/rest/mod.rs", &rest(400))]);
+    std::fs::remove_file(code.path().join("inner/src/rest.rs")).unwrap();
+    write_files(code.path(), &[("inner/src/rest/mod.rs", &rest(400))]);
     let before = files_under(code.path());
-    let run = job(code.path(), "compare HEAD --fail-above 50").finish();
+    let run = job(code.path(), "compare HEAD --fail-above 50 --include inner").finish();
     assert_eq!(run.says("main > rest").says("FAILS").status.code(), Some(1));
     assert!(
         !run.stderr.contains("time limit") && files_under(code.path()) == before,
         "{}",
         run.stderr
     );
+    write_files(code.path(), &[(".cargo/config.toml", "")]);
+    succeed(Command::new("git").args(["add", ".cargo"]).current_dir(&code));
     job(code.path(), "compare HEAD --time-limit 0")
         .run()
         .says("time limit is up")
-        .says("1 new run");
+        .says("1 new run")
+        .says("config.toml differs");
     assert_eq!(
         job(code.path(), "compare nowhere").finish().says("no revision").status.code(),
         Some(2)
     );
+}
+
+#[test]
+fn a_build_script_finds_what_it_would_and_writes_to_the_copy() {
+    let script = r#"fn main() {
+        let is_file = |entry: &std::fs::DirEntry| entry.file_type().unwrap().is_file();
+        let files = std::fs::read_dir("data/inner").unwrap().flatten().filter(is_file).count();
+        let git = std::process::Command::new("git").args(["describe", "--always", "--dirty"]).status();
+        assert!(git.unwrap().success());
+        std::fs::write("../VERSION", "new").unwrap();
+        std::fs::write(format!("table.{}", "rs"), files.to_string()).unwrap();
+        println!("cargo::rerun-if-changed=../.git/index");
+    }"#;
+    let main = r#"fn main() { print!("{}", include!(concat!(env!("CARGO_MANIFEST_DIR"), "/table.rs"))); kept::far() }"#;
+    let code = tree(&[
+        ("VERSION", "old"),
+        ("app/.cargo/config.toml", "patch.crates-io.kept.path = \"../kept\""),
+        ("app/Cargo.toml", &manifest("scripted", "[dependencies]\nkept = \"1\"")),
+        ("app/build.rs", script),
+        ("app/data/inner/one", ""),
+        ("app/table.rs", "0"),
+        ("app/src/main.rs", main),
+        ("kept/Cargo.toml", &manifest("kept", "")),
+        ("kept/src/lib.rs", &format!("pub fn far() {LOOP}")),
+    ]);
+    commit(code.path());
+    let (before, app) = (files_under(code.path()), code.path().join("app"));
+    let run = job(&app, "run --include kept").run();
+    run.rows().are(&[("main", 1), ("main/far", 1)]);
+    assert!(run.stdout == "1" && files_under(code.path()) == before, "{}", run.stdout);
 }
 
 #[test]
@@ -372,6 +410,8 @@ fn a_lock_file_with_an_older_rayon_is_no_obstacle() {
     let code = tree(&[("Cargo.toml", &manifest("older", needs)), ("src/main.rs", "fn main() {}")]);
     plain_cargo(code.path(), "update rayon --precise 1.10.0").run();
     let before = files_under(code.path());
+    let refused = job(code.path(), "run --include either").finish();
+    assert_eq!(refused.says("the profiler itself needs either").status.code(), Some(2));
     job(code.path(), "run --locked").run().rows().are(&[("main", 1)]);
     assert!(files_under(code.path()) == before);
 }

@@ -50,7 +50,7 @@ pub fn latest<const N: usize>() -> Result<[PathBuf; N], String> {
     let runs = list(&folder);
     let Some(Saved { program, .. }) = runs.last() else {
         return Err(format!(
-            "no file was given, and `cargo profiled` has saved no run in {}",
+            "no file was given, and `cargo profiled` has saved no run in {}; for another target directory, set CARGO_TARGET_DIR",
             shown(&folder).display()
         ));
     };

@@ -1,7 +1,7 @@
 //! Asks git and cargo.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 
 pub fn git(directory: &Path, arguments: &str) -> Command {
     let mut git = Command::new("git");
@@ -27,4 +27,14 @@ pub fn output(command: &mut Command) -> Result<Vec<u8>, String> {
     let output = command.output().map_err(cannot_run(command))?;
     let said = String::from_utf8_lossy(&output.stderr);
     output.status.success().then_some(output.stdout).ok_or_else(|| said.trim().to_owned())
+}
+
+/// The option that sets one of cargo's settings to a path.
+pub fn config(key: &str, path: &Path) -> String {
+    format!("--config={key}={}", toml::Value::from(path.to_string_lossy().as_ref()))
+}
+
+/// Cargo has said why.
+pub fn fail_as_cargo(status: ExitStatus) -> ! {
+    std::process::exit(status.code().unwrap_or(101))
 }

@@ -1,9 +1,10 @@
 //! Builds the annotated copy, and leaves out any attribute that stops the build.
 
-use super::invocation::{Built, Error, Invocation, Request};
+use super::invocation::{Built, Error, Invocation};
 use super::left_out::LeftOut;
 use super::manifests::Editor;
 use super::mirror::{Contents, Mirror, names_in};
+use super::request::Request;
 use super::sites::{Memory, Site, Sources};
 use super::workspace::Workspace;
 use crate::output::{about, complain, shown};
@@ -33,7 +34,9 @@ pub fn build(
     let _turn = take_turn(&workspace.home.join("turn"))?;
     let file = workspace.home.join("sites.json");
     let json = std::fs::read_to_string(&file).unwrap_or_default();
-    let mut knowledge = given.unwrap_or_else(|| serde_json::from_str(&json).unwrap_or_default());
+    let mut knowledge = given.or_else(|| serde_json::from_str(&json).ok()).unwrap_or_else(|| {
+        Knowledge { left_out: LeftOut::from_now_on(workspace), ..Knowledge::default() }
+    });
     let sources = Sources::read(workspace, &knowledge.memory)?;
     knowledge.memory = sources.memory.clone();
 
@@ -80,7 +83,7 @@ fn surroundings(editor: &Editor, sources: &Sources) -> Result<Contents, String> 
     text.extend(format!("# {:?} {:?}\n", workspace.features, editor.runtime).bytes());
     contents.files.insert(workspace.root.join("Cargo.lock"), text);
     contents.hidden.insert(workspace.root.join("target"));
-    contents.add_repository_of(&workspace.root);
+    contents.add_repository_of(&workspace.root, !sources.scripts.is_empty());
     for (folder, script) in &sources.scripts {
         contents.shield(folder, &names_in(script).collect());
     }
@@ -152,7 +155,7 @@ impl<'a> Builder<'a> {
         }
         if self
             .mirror
-            .update(&self.contents)?
+            .update(&mut self.contents)?
             .iter()
             .any(|path| path.file_stem() == Some("Cargo".as_ref()))
         {

@@ -1,11 +1,10 @@
 //! `cargo profiled compare`.
 
-use super::build::build;
-use super::invocation::{Request, Verb};
+use super::build::{Knowledge, build};
 use super::launch::{Launch, end_like, supervise};
 use super::mirror::remove;
+use super::request::{Building, Request, Verb};
 use super::revision::Revision;
-use super::verbs::Building;
 use super::workspace::Workspace;
 use crate::output::{Outcome, about, complain, shown};
 use crate::profiles::Judgement;
@@ -19,6 +18,7 @@ use profiled::settings::RUNS_VARIABLE;
 use std::fs::{self, File};
 use std::io::{Seek, Write};
 use std::os::fd::AsFd;
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
@@ -49,18 +49,31 @@ impl Compare {
     pub fn run(self) -> Outcome {
         let request = self.building.request(Verb::Run)?;
         let new = Workspace::find(&request, None, None)?;
-        let manifest = Revision::find(&self.revision, &new)?.lay_out(&new)?;
-        let old = Workspace::find(&request, Some(manifest), Some(&new.shared))?;
+        let revision = Revision::find(&self.revision, &new)?;
+        let mut old = Workspace::find(&request, Some(revision.lay_out(&new)?), Some(&new.shared))?;
+        // Cargo would take the two sides' packages for the same, and give their programs one path.
+        old.build.set_file_name("build-of-a-revision");
+        revision.mention_absolute_paths(&old);
+        if std::io::stdin()
+            .as_fd()
+            .try_clone_to_owned()
+            .and_then(|input| File::from(input).metadata())
+            .is_ok_and(|input| input.file_type().is_fifo())
+        {
+            complain(
+                "a pipe cannot serve several runs, so they get no input; a file after `<` can",
+            );
+        }
         let folder = new.home.join("compared");
         remove(&folder).map_err(about(&folder))?;
 
         // The first run shows which sites are too hot, and neither side is to have them.
-        let first = program(&request, &new, None, &folder.join("first"))?.0;
+        let first = program(&request, &new, None)?.0;
         let began = Instant::now();
         run_once(&first, &new.runs(), "the working tree")?;
         let mut spent = began.elapsed();
-        let (new_program, knowledge) = program(&request, &new, None, &folder.join("new-program"))?;
-        let old_program = program(&request, &old, Some(knowledge), &folder.join("old-program"))?.0;
+        let (new_program, knowledge) = program(&request, &new, None)?;
+        let old_program = program(&request, &old, Some(knowledge))?.0;
         let sides = [(old_program, self.revision.as_str()), (new_program, "the working tree")];
 
         let mut runs: [Vec<Profile>; 2] = Default::default();
@@ -95,27 +108,18 @@ impl Compare {
     }
 }
 
-/// Builds one side, and copies its program to `folder`, since the other side's has the same path.
 fn program(
     request: &Request,
     workspace: &Workspace,
-    knowledge: Option<super::build::Knowledge>,
-    folder: &Path,
-) -> Result<(Launch, super::build::Knowledge), String> {
+    knowledge: Option<Knowledge>,
+) -> Result<(Launch, Knowledge), String> {
     let (built, knowledge) = build(request, workspace, knowledge)?;
-    let mut launch =
-        built.launches.into_iter().next().ok_or("cargo has found no program to run")?;
-    let copy = folder.join(launch.program.file_name().unwrap_or_default());
-    fs::create_dir_all(folder)
-        .and_then(|()| fs::copy(&launch.program, &copy))
-        .map_err(about(&copy))?;
-    launch.start.words[0] = copy.into();
-    Ok((launch, knowledge))
+    Ok((built.launches.into_iter().next().ok_or("cargo has found no program to run")?, knowledge))
 }
 
 /// Gives the file of its profile. What it prints is shown only if it fails.
 fn run_once(launch: &Launch, folder: &Path, name: &str) -> Result<PathBuf, String> {
-    let log = Path::new(&launch.start.words[0]).with_added_extension("log");
+    let log = folder.with_extension("log");
     let output =
         fs::create_dir_all(folder).and_then(|()| File::create(&log)).map_err(about(&log))?;
     let (before, mut command) = (saved::list(folder).len(), launch.command());

@@ -1,42 +1,20 @@
 //! One call of cargo on the mirror, and what it reports.
 
-use super::arguments::{Arguments, Purpose};
+use super::arguments::Purpose;
 use super::launch::Launch;
 use super::mirror::Mirror;
+use super::request::{Request, Verb};
 use super::shims::{self, Start};
 use super::workspace::Workspace;
 use crate::metadata::Target;
 use crate::output::print;
-use crate::tool::{cannot_run, cargo};
+use crate::tool::{cannot_run, cargo, config, fail_as_cargo};
 use serde::Deserialize;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::{BufRead, BufReader, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Verb {
-    Run,
-    Test,
-    Bench,
-    Build,
-}
-
-pub struct Request {
-    pub verb: Verb,
-    pub arguments: Arguments,
-    pub include: Vec<String>,
-}
-
-pub fn config(key: &str, path: &Path) -> String {
-    format!("--config={key}={}", toml::Value::from(path.to_string_lossy().as_ref()))
-}
-
-/// Cargo has said why.
-pub fn fail_as_cargo(status: ExitStatus) -> ! {
-    std::process::exit(status.code().unwrap_or(101))
-}
 
 #[derive(Deserialize)]
 #[serde(tag = "reason", rename_all = "kebab-case")]
@@ -80,6 +58,7 @@ pub struct Error {
 
 pub struct Built {
     is_a_trial: bool,
+    is_cyclic: bool,
     pub status: ExitStatus,
     pub errors: Vec<Error>,
     /// All that cargo has said from the first error on. It is not shown if the error was ours.
@@ -121,6 +100,7 @@ impl<'a> Invocation<'a> {
             "resolver.lockfile-path",
             &mirror.place(&workspace.root.join("Cargo.lock")),
         ));
+        place.extend(super::settings::patches(&request.arguments, workspace, mirror));
         place.extend(super::vendor::option(&settings, workspace, runtime)?);
 
         let folder = workspace.shared.join("shims");
@@ -150,6 +130,12 @@ impl<'a> Invocation<'a> {
             {
                 let own = settings.runner(&target).map_err(cause)?;
                 runner = own.map_or_default(|own| [vec![own.path.into()], own.args].concat());
+                if let Some((given, option)) =
+                    super::settings::runner(&request.arguments, target.triple(), shims::RUNNER)
+                {
+                    runner = given;
+                    place.push(option);
+                }
                 let name = target.triple().to_uppercase().replace(['-', '.'], "_");
                 variables.push((format!("CARGO_TARGET_{name}_RUNNER"), shims::RUNNER.into()));
             }
@@ -179,13 +165,13 @@ impl<'a> Invocation<'a> {
             Verb::Bench => ("bench", "bench"),
             Verb::Build => ("build", "release"),
         };
-        let (mut command, build) = (cargo(name), self.workspace.shared.join("build"));
+        let (mut command, build) = (cargo(name), &self.workspace.build);
         command.args(&self.place).args(arguments.of(&[
             Purpose::Selection,
             Purpose::Targets,
             Purpose::Building,
         ]));
-        command.arg("--target-dir").arg(&build).arg(config("build.build-dir", &build));
+        command.arg("--target-dir").arg(build).arg(config("build.build-dir", build));
         let profile = arguments.value("profile").unwrap_or(profile);
         command.args(["--profile", profile]);
         for setting in ["debug='limited'", "strip=false", "split-debuginfo='off'"] {
@@ -239,6 +225,7 @@ impl<'a> Invocation<'a> {
         let (errors, held_back, messages, programs, launches) = Default::default();
         let mut built = Built {
             is_a_trial,
+            is_cyclic: false,
             status: ExitStatus::default(),
             errors,
             held_back,
@@ -263,7 +250,10 @@ impl<'a> Invocation<'a> {
                 {
                     heading = self.of_the_user(&line).replace(&format!("{} ", shims::RUNNER), "")
                 }
-                Err(_) => self.show(&line, &mut built),
+                Err(_) => {
+                    built.is_cyclic |= line.contains("cyclic package dependency");
+                    self.show(&line, &mut built)
+                }
             }
         }
         built.status = child.wait().map_err(&failed)?;
@@ -352,18 +342,40 @@ impl<'a> Invocation<'a> {
             &Path::new(&start.directory).join(start.words.first().map_or_default(OsString::clone)),
         );
         let target = programs.iter().find(|(_, path)| *path == program).map(|(target, _)| target);
-        let name = target.map_or_default(|target| target.name.clone());
+        let name = target.map_or_default(|target| {
+            let is_a_namesake =
+                |other: &Target| other.name == target.name && other.src_path != target.src_path;
+            let file = PathBuf::from(self.of_the_user(&target.src_path.to_string_lossy()));
+            match programs.iter().any(|(other, _)| is_a_namesake(other)) {
+                true => format!(
+                    "{} ({})",
+                    target.name,
+                    file.strip_prefix(&self.workspace.root).unwrap_or(&file).display()
+                ),
+                false => target.name.clone(),
+            }
+        });
         Launch { start, runner: self.runner.clone(), program, name, heading }
     }
 }
 
 impl Built {
     fn is_shown(&self) -> bool {
-        !self.is_a_trial && self.errors.is_empty()
+        !self.is_a_trial && !self.is_cyclic && self.errors.is_empty()
     }
 
     /// Shows what has been held back, and ends the command if cargo has failed.
     pub fn conclude(self) -> Result<Self, String> {
+        // The user's own graph has none, or we would not have got here.
+        if self.is_cyclic {
+            let names =
+                self.held_back.split("package `").skip(1).filter_map(|rest| rest.split(' ').next());
+            let names: BTreeSet<&str> = names.filter(|&name| name != "profiled").collect();
+            return Err(format!(
+                "the profiler itself needs {}, so that cannot be annotated; the lines view shows the time in it",
+                Vec::from_iter(names).join(" and ")
+            ));
+        }
         _ = std::io::stderr().write_all(self.held_back.as_bytes());
         print(&self.messages)?;
         if !self.status.success() {

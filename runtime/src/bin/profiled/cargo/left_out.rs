@@ -28,6 +28,14 @@ pub struct LeftOut {
 }
 
 impl LeftOut {
+    /// It takes nothing from the runs so far.
+    pub fn from_now_on(workspace: &Workspace) -> Self {
+        LeftOut {
+            read_until: saved::list(&workspace.runs()).last().map(|run| run.written),
+            ..LeftOut::default()
+        }
+    }
+
     /// Reads the runs that are new.
     pub fn learn_from_runs(&mut self, workspace: &Workspace) {
         for run in saved::list(&workspace.runs()) {

@@ -71,6 +71,20 @@ fn by_path(package: &str, folder: &Path) -> Table {
         .collect()
 }
 
+/// Cargo's lints would quote our manifest and not the user's, and fault our dependency.
+fn quieten(manifest: &mut Table) {
+    let is_inherited = manifest.get("lints").is_some_and(|lints| lints.get("workspace").is_some());
+    let own =
+        (manifest.contains_key("package") && !is_inherited).then_some(&["lints", "cargo"][..]);
+    let shared = manifest
+        .get("workspace")
+        .and_then(|workspace| workspace.get("lints"))
+        .map(|_| &["workspace", "lints", "cargo"][..]);
+    for keys in own.into_iter().chain(shared) {
+        *table(manifest, keys) = toml::toml!(unused_dependencies = "allow");
+    }
+}
+
 pub struct Editor<'a> {
     pub workspace: &'a Workspace,
     pub mirror: &'a Mirror,
@@ -93,6 +107,7 @@ impl Editor<'_> {
                 self.add_dependency(&mut manifest, package);
                 self.turn_on_hand_written(&mut manifest, package);
             }
+            quieten(&mut manifest);
             if path == root {
                 self.patch(&mut manifest);
             }

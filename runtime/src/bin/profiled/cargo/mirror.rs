@@ -10,8 +10,10 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-/// A file that a build script names is copied up to this size, in case the script writes to it.
+/// What a build script may write to is copied, unless it looks like data: a file of more bytes than
+/// this, or a folder with such a file or with more files than that.
 const LARGEST_COPY: u64 = 1 << 20;
+const MOST_COPIES: usize = 2_000;
 
 pub fn digest(bytes: &[u8]) -> u64 {
     rustc_hash::FxBuildHasher.hash_one(bytes)
@@ -30,45 +32,75 @@ pub struct Contents {
     pub names: BTreeSet<OsString>,
 }
 
-/// The words of a text that may be parts of paths.
+/// The words of a text that may be parts of relative paths.
 pub fn names_in(text: &str) -> impl Iterator<Item = &str> {
-    text.split(['"', '\'', '/', '\n', '{', '}']).filter(|name| (1..=255).contains(&name.len()))
+    let is_relative = |piece: &&str| !piece.starts_with('/') || piece.contains("..");
+    let pieces = text.split(['"', '\'', '\n']).filter(is_relative);
+    pieces.flat_map(|piece| piece.split(['/', '{', '}'])).filter(|name| !name.is_empty())
 }
 
 impl Contents {
-    /// Keeps a build script that writes to its package's folder away from the user's files.
-    pub fn shield(&mut self, folder: &Path, names: &BTreeSet<&str>) {
-        for entry in folder.read_dir().into_iter().flatten().flatten() {
-            let path = entry.path();
-            let is_named = entry.file_name().to_str().is_some_and(|name| names.contains(name));
-            match entry.metadata().ok().filter(|_| is_named && !self.is_left_out(&path)) {
-                Some(found) if found.is_dir() => {
-                    self.shield(&path, names);
-                    self.folders.insert(path);
+    /// Keeps a build script away from the user's files: those of its package, and those in the
+    /// repository above that which it names.
+    pub fn shield(&mut self, package: &Path, names: &BTreeSet<&str>) {
+        let is_inside =
+            |folder: &&Path| self.projects.iter().any(|project| folder.starts_with(project));
+        for folder in package.ancestors().take_while(is_inside).collect::<Vec<_>>() {
+            let paths = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+            let is_named = |path: &PathBuf| {
+                path.file_name().and_then(OsStr::to_str).is_some_and(|name| names.contains(name))
+            };
+            let is_its = |path: &PathBuf| {
+                folder == package || (is_named(path) && !package.starts_with(path))
+            };
+            for path in paths.filter(is_its).take(MOST_COPIES) {
+                let (mut files, mut folders) = (Vec::new(), Vec::new());
+                if self.list_if_small(path, &mut files, &mut folders).is_some() {
+                    files.into_iter().for_each(|file| self.copy(file));
+                    self.folders.extend(folders);
                 }
-                Some(found)
-                    if found.is_file()
-                        && found.len() <= LARGEST_COPY
-                        && !self.files.contains_key(&path) =>
-                {
-                    self.files.extend(fs::read(&path).map(|bytes| (path, bytes)));
-                }
-                _ => {}
             }
         }
     }
 
-    /// Build scripts may ask git for the commit. Without an index, git cannot change the user's.
-    pub fn add_repository_of(&mut self, folder: &Path) {
+    fn list_if_small(
+        &self,
+        path: PathBuf,
+        files: &mut Vec<PathBuf>,
+        folders: &mut Vec<PathBuf>,
+    ) -> Option<()> {
+        let (found, is_another) = (path.symlink_metadata().ok()?, |mark| path.join(mark).exists());
+        if self.is_left_out(&path) || found.is_symlink() {
+            return Some(());
+        }
+        if found.is_dir() && !["Cargo.toml", "CACHEDIR.TAG"].into_iter().any(is_another) {
+            path.read_dir()
+                .ok()?
+                .try_for_each(|entry| self.list_if_small(entry.ok()?.path(), files, folders))?;
+            folders.push(path);
+        } else if found.is_file() {
+            (found.len() <= LARGEST_COPY && files.len() < MOST_COPIES).then(|| files.push(path))?;
+        }
+        Some(())
+    }
+
+    fn copy(&mut self, file: PathBuf) {
+        if !self.files.contains_key(&file) {
+            self.files.extend(fs::read(&file).map(|bytes| (file, bytes)));
+        }
+    }
+
+    /// With `has_git`, a build script can ask for the commit. Git then refreshes a copy of the index.
+    pub fn add_repository_of(&mut self, folder: &Path, has_git: bool) {
         let Some(top) = folder.ancestors().find(|top| top.join(".git").exists()) else { return };
         self.projects.insert(top.to_owned());
         let git = top.join(".git");
-        self.hidden.extend(["index", "modules", "worktrees"].map(|name| git.join(name)));
-        if git.is_dir() {
-            self.folders.insert(git)
-        } else {
-            self.hidden.insert(git)
-        };
+        if has_git && git.is_dir() {
+            self.hidden.extend(["modules", "worktrees"].map(|name| git.join(name)));
+            ["HEAD", "index"].into_iter().for_each(|name| self.copy(git.join(name)));
+        } else if has_git && fs::read(&git).is_ok_and(|text| text.starts_with(b"gitdir: /")) {
+            self.copy(git);
+        }
     }
 
     fn is_left_out(&self, path: &Path) -> bool {
@@ -98,10 +130,16 @@ impl Mirror {
     }
 
     /// Touches only what has changed, so that cargo's cache holds. Gives the files that it has written.
-    pub fn update<'a>(&self, contents: &'a Contents) -> Result<Vec<&'a Path>, String> {
+    pub fn update<'a>(&self, contents: &'a mut Contents) -> Result<Vec<&'a Path>, String> {
         let ledger = self.top.with_extension("json");
         let old: Option<Ledger> =
             fs::read(&ledger).ok().and_then(|json| serde_json::from_slice(&json).ok());
+        // A copy stays one. As a link it would have an older date, and cargo would miss the change.
+        for file in old.iter().flat_map(|old| old.files.keys()) {
+            if !file.ancestors().any(|path| contents.hidden.contains(path)) {
+                contents.copy(file.clone());
+            }
+        }
         let parents = contents.files.keys().filter_map(|file| file.parent());
         let folders =
             parents.chain(contents.folders.iter().map(PathBuf::as_path)).flat_map(Path::ancestors);

@@ -1,7 +1,8 @@
 //! The workspace as it was at a git revision, without a checkout.
 
-use super::mirror::{Contents, Mirror, names_in};
+use super::mirror::{Contents, Mirror};
 use super::workspace::Workspace;
+use crate::output::{complain, shown};
 use crate::tool::{git, output};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -11,6 +12,13 @@ pub struct Revision {
     /// The top of the repository.
     top: PathBuf,
     commit: String,
+}
+
+fn mention(path: &Path, why: &str) {
+    complain(&format!(
+        "{} {why}, and is not compared: both sides have today's",
+        shown(path).display()
+    ));
 }
 
 fn line_of(bytes: Vec<u8>) -> String {
@@ -38,16 +46,22 @@ impl Revision {
     pub fn lay_out(&self, workspace: &Workspace) -> Result<PathBuf, String> {
         let (mut contents, root) = (Contents::default(), workspace.root.join("Cargo.toml"));
         let changed = output(
-            git(&self.top, "diff-index -z --no-renames --raw --ignore-submodules")
+            git(&self.top, "diff-index -z --no-renames --raw --ignore-submodules=untracked")
                 .args([&self.commit, "--"]),
         )?;
         let fields: Vec<&[u8]> = changed.split(|&byte| byte == 0).collect();
         for [change, name] in fields.as_chunks().0 {
             let path = self.top.join(OsStr::from_bytes(name));
             // It begins with the old mode, and there is none for a file that has been added.
-            if change.starts_with(b":000000") {
+            let (is_added, is_a_file) =
+                (change.starts_with(b":000000"), change.starts_with(b":100"));
+            let text = path.to_string_lossy();
+            let is_a_setting = text.contains("/.cargo/config") || text.contains("/rust-toolchain");
+            if is_a_setting || !(is_added || is_a_file) {
+                mention(&path, "differs from that revision's");
+            } else if is_added {
                 contents.hidden.insert(path);
-            } else if change.starts_with(b":100") {
+            } else {
                 contents.files.insert(path.clone(), self.read(&path)?);
             }
         }
@@ -74,21 +88,39 @@ impl Revision {
             .folders
             .extend(contents.hidden.iter().filter_map(|path| path.parent()).map(Into::into));
 
-        if contents.hidden.contains(&root) {
-            return Err(format!("that revision has no {}", root.display()));
+        if let Some(new) = [&root, &workspace.manifest]
+            .into_iter()
+            .find(|path| contents.hidden.iter().any(|gone| path.starts_with(gone)))
+        {
+            return Err(format!("that revision has no {}", new.display()));
         }
         contents.folders.insert(workspace.root.clone());
         contents.projects.insert(self.top.clone());
-        contents.add_repository_of(&self.top);
+        contents.add_repository_of(&self.top, true);
+        contents
+            .files
+            .entry(self.top.join(".git/HEAD"))
+            .and_modify(|head| *head = self.commit.clone().into());
         let outside = workspace.packages.iter().filter_map(|package| package.folder().to_str());
         let sources = super::sites::Sources::read(workspace, &Default::default())?;
         contents.names.extend(
-            outside.flat_map(names_in).chain(sources.names()).chain(["Cargo.toml"]).map(Into::into),
+            outside
+                .flat_map(|folder| folder.split('/'))
+                .chain(sources.names())
+                .chain(["Cargo.toml"])
+                .map(Into::into),
         );
 
-        let mirror = Mirror::within(&workspace.home.join(&self.commit[..12]));
-        mirror.update(&contents)?;
+        let mirror = Mirror::within(&workspace.home.join("revision"));
+        mirror.update(&mut contents)?;
         Ok(mirror.place(&workspace.manifest))
+    }
+
+    pub fn mention_absolute_paths(&self, old: &Workspace) {
+        let folders = old.packages.iter().map(|package| package.folder());
+        let todays = folders
+            .filter(|folder| folder.starts_with(&self.top) && !folder.starts_with(&old.shared));
+        todays.for_each(|folder| mention(folder, "is named by its absolute path"));
     }
 
     fn read(&self, path: &Path) -> Result<Vec<u8>, String> {

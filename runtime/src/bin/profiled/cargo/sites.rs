@@ -44,6 +44,8 @@ pub struct File {
     /// For a crate's root, its edition.
     edition: Option<String>,
     is_test: bool,
+    /// Whether its package has a build script.
+    has_a_script: bool,
     key: u64,
 }
 
@@ -114,7 +116,15 @@ impl Sources {
             });
             parsed.extend(source.map(|source| (key, source)));
             let (roots, crate_name) = (BTreeSet::new(), crate_name(package).replace('-', "_"));
-            let new = File { text, roots, crate_name, edition: None, is_test, key };
+            let new = File {
+                text,
+                roots,
+                crate_name,
+                edition: None,
+                is_test,
+                key,
+                has_a_script: package.targets.iter().any(|target| target.is("custom-build")),
+            };
             let (file, root) =
                 (self.files.entry(place.file.clone()).or_insert(new), tidy(&target.src_path));
             if root == place.file {
@@ -213,6 +223,23 @@ impl File {
         }
     }
 
+    /// The compiler is told the user's folder for the package, but what a build script has written there
+    /// is in the mirror.
+    fn includes(&self) -> impl Iterator<Item = Edit> {
+        let is_in_an_include = |at: &usize| {
+            let before =
+                self.text[..*at].trim_end().strip_suffix("concat!(").unwrap_or_default().trim_end();
+            self.has_a_script
+                && ["include!(", "include_str!(", "include_bytes!("]
+                    .iter()
+                    .any(|name| before.ends_with(name))
+        };
+        let places = self.text.match_indices("env!(\"CARGO_MANIFEST_DIR\")").map(|(at, _)| at);
+        places
+            .filter(is_in_an_include)
+            .map(|at| (at..at, format!("env!({:?}), ", super::shims::MIRROR)))
+    }
+
     /// Every line keeps its number. A crate's root also tells the profiler where to save its `runs`.
     pub fn annotated<'a>(
         &self,
@@ -220,8 +247,10 @@ impl File {
         runs: Option<&Path>,
     ) -> String {
         let edit = |site: &Site| -> Edit { (site.offset..site.offset, self.attribute()) };
-        let (mut text, name) =
-            (edit::edited(&self.text, sites.map(edit).collect()), &self.crate_name);
+        let (mut text, name) = (
+            edit::edited(&self.text, sites.map(edit).chain(self.includes()).collect()),
+            &self.crate_name,
+        );
         if let Some((edition, runs)) = self.edition.as_ref().zip(runs) {
             if edition == "2015" && !text.contains(&format!("extern crate {name}")) {
                 text += &format!("\nextern crate {name};");

@@ -1,10 +1,9 @@
 //! A workspace that takes all packages from a `vendor` folder lacks those that the profiler needs.
 
-use super::invocation::config;
 use super::mirror::remove;
 use super::workspace::Workspace;
 use crate::output::about;
-use crate::tool::{cargo, output};
+use crate::tool::{cargo, config, output};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 

@@ -1,11 +1,10 @@
 //! The subcommands.
 
-use super::arguments::Arguments;
 use super::build::build;
 use super::compare::Compare;
-use super::invocation::{Request, Verb};
 use super::launch::{Launch, end_like, supervise};
 use super::mirror::remove;
+use super::request::{Building, Request, Verb};
 use super::workspace::Workspace;
 use crate::output::{Outcome, about, complain, print, shown};
 use crate::profiles::deliver;
@@ -23,6 +22,9 @@ use std::time::SystemTime;
 #[derive(Subcommand)]
 pub enum Verbs {
     /// Run a program of the workspace with the profiler in it, and change none of its files
+    // As for cargo, all from the program's first argument on is the program's.
+    #[command(mut_arg("words", |words| words.trailing_var_arg(true).hide(false).value_name("ARGS").help("Arguments for the program")),
+        mut_arg("rest", |rest| rest.last(false).long("rest").hide(true)))]
     Run(Running),
     /// Likewise for its tests, with one report for all
     Test(Running),
@@ -35,32 +37,12 @@ pub enum Verbs {
 }
 
 #[derive(Args)]
-pub struct Building {
-    /// Annotate this dependency too
-    #[arg(long, value_name = "CRATE", value_delimiter = ',')]
-    include: Vec<String>,
-    #[command(flatten)]
-    arguments: Arguments,
-}
-
-#[derive(Args)]
 pub struct Running {
     /// Show the run's page in a browser
     #[arg(long)]
     open: bool,
     #[command(flatten)]
     building: Building,
-}
-
-impl Building {
-    pub fn request(self, verb: Verb) -> Result<Request, String> {
-        if self.arguments.has("doc") {
-            return Err(
-                "doctests cannot be profiled, since rustdoc builds and runs them itself".into()
-            );
-        }
-        Ok(Request { verb, arguments: self.arguments, include: self.include })
-    }
 }
 
 impl Verbs {
@@ -77,7 +59,7 @@ impl Verbs {
         let (built, _) = build(&request, &workspace, None)?;
         let began = saved::list(&workspace.runs()).last().map(|run| run.written);
         let status = match (verb, &built.launches[..]) {
-            (Verb::Build, _)
+            (_, [])
                 if request
                     .arguments
                     .values("message-format")
@@ -85,7 +67,10 @@ impl Verbs {
             {
                 return Ok(true);
             }
-            (Verb::Build, _) => {
+            (_, []) => {
+                if built.programs.is_empty() {
+                    complain("what was built has no program in it");
+                }
                 let paths: String = built
                     .programs
                     .iter()
@@ -93,7 +78,6 @@ impl Verbs {
                     .collect();
                 return print(paths).map(|()| true);
             }
-            (_, []) => return Ok(true),
             (Verb::Run, [launch, ..]) => {
                 launch.announce();
                 if !open {

@@ -1,11 +1,11 @@
 //! What cargo says of the user's workspace. It is asked in a way that changes nothing there.
 
 use super::arguments::{Arguments, Purpose};
-use super::invocation::{Request, Verb, config, fail_as_cargo};
+use super::request::{Request, Verb};
 use crate::metadata::{Metadata, Package};
 use crate::output::about;
 use crate::source::modules::tidy;
-use crate::tool::{cannot_run, cargo};
+use crate::tool::{cannot_run, cargo, config, fail_as_cargo};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -16,7 +16,9 @@ pub struct Workspace {
     pub manifest: PathBuf,
     /// The target directory's folder for all that the command makes.
     pub shared: PathBuf,
-    /// The part of that which is for this workspace.
+    /// Cargo's target directory.
+    pub build: PathBuf,
+    /// The part of `shared` which is for this workspace.
     pub home: PathBuf,
     /// The members, the others that have a path, and those of `--include`.
     pub packages: Vec<Package>,
@@ -56,6 +58,7 @@ impl Workspace {
             metadata.packages.iter().map(|each| each.folder().into()).collect();
         let mut workspace = Workspace {
             home: metadata.home_in(&shared),
+            build: shared.join("build"),
             root: metadata.workspace_root,
             packages: metadata.packages,
             annotated: members.clone(),
@@ -186,8 +189,9 @@ impl Workspace {
         Request { arguments, include, .. }: &Request,
         graph: &Graph,
     ) -> Result<(), String> {
-        let is_called =
-            |package: &str, name: &str| package.replace('_', "-") == name.replace('_', "-");
+        let is_called = |package: &str, name: &str| {
+            Some(&*package.replace('_', "-")) == name.replace('_', "-").split('@').next()
+        };
         if let Some(unknown) =
             include.iter().find(|name| !graph.names().any(|known| is_called(known, name)))
         {

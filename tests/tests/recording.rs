@@ -183,7 +183,7 @@ fn a_hot_region_is_counted_exactly_and_named_as_costly() {
     assert_eq!(auto.rows()["all/leaf"].text("error_s").is_empty(), !cfg!(target_os = "linux"));
     assert_eq!(exact.rows()["all/leaf"].text("error_s"), "");
     assert!(
-        exact.stderr.trim_start().starts_with("the profiler's cost is about"),
+        exact.stderr.trim_start().starts_with("the profiler's cost is at least"),
         "{}",
         exact.stderr
     );

@@ -20,8 +20,14 @@ pub fn check() -> Result<()> {
     shell.set_var("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER", emulator.join(" "));
 
     // Those that are skipped are plain arithmetic, and take minutes under an emulator.
-    let skipped =
-        ["estimates", "profiles", "random_programs"].map(|name| format!("--skip=tests::{name}"));
+    let skipped = [
+        "estimates",
+        "profiles",
+        "random_programs",
+        "clocks::a_loop_in_step",
+        "clocks::a_path_stays",
+    ]
+    .map(|name| format!("--skip=tests::{name}"));
     cmd!(
         shell,
         "cargo test --quiet --package profiled --profile dev --lib --features lines --target {arm} -- {skipped...}"

@@ -1,7 +1,7 @@
 //! A crash or a fatal signal leaves a profile, and the program dies as it would have.
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 
-use end_to_end::{Job, Run, artifact, cargo, case, program};
+use end_to_end::{Job, Run, artifact, cargo_in_haste, case, program};
 use libc::{
     SIGABRT, SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGSEGV, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU,
 };
@@ -129,7 +129,8 @@ fn a_crash_that_keeps_the_only_heap_locked_still_says_where_and_dies() {
 
 #[test]
 fn a_panic_that_aborts_leaves_a_profile_with_signals_off_too() {
-    let mut build = cargo("build --release --package cases --bin cases --features profile");
+    let mut build =
+        cargo_in_haste("build --release --package cases --bin cases --features profile");
     build.env("CARGO_PROFILE_RELEASE_PANIC", "abort");
     let run =
         Job::new(artifact(build, "cases")).arg("panics").env("PROFILED_SIGNALS", "off").finish();

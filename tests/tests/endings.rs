@@ -1,7 +1,7 @@
 //! The profile survives the end of the run, and the program ends as it would have.
 #![cfg(unix)]
 
-use end_to_end::{Job, Run, artifact, cargo, case, profiled, program};
+use end_to_end::{Job, Run, artifact, cargo_in_haste, case, profiled, program};
 use libc::{SIGINT, SIGKILL, SIGTERM};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::thread::sleep;
@@ -31,7 +31,8 @@ fn exit_and_panic_keep_their_status_and_name_the_open_regions() {
 
 #[test]
 fn a_panic_that_aborts_leaves_a_report() {
-    let mut build = cargo("build --release --package cases --bin cases --features profile");
+    let mut build =
+        cargo_in_haste("build --release --package cases --bin cases --features profile");
     build.env("CARGO_PROFILE_RELEASE_PANIC", "abort");
     let run = Job::new(artifact(build, "cases")).arg("panics").finish();
     assert_eq!(run.status.signal(), Some(libc::SIGABRT));

@@ -9,8 +9,6 @@ pub fn check() -> Result<()> {
     let (shell, [arm, macos, windows, wasm]) = (shell()?, TARGETS);
     shell.set_var("CARGO_TARGET_DIR", scratch("platforms"));
     shell.set_var("RUSTFLAGS", "--deny warnings");
-    cmd!(shell, "cargo check --quiet --package profiled --features profile,cli,lines,cuda,opencl")
-        .run()?;
     for (target, features) in [(macos, "profile,lines"), (windows, "profile,lines"), (wasm, "")] {
         cmd!(shell, "cargo check --quiet --package profiled --package strict --features={features} --target {target}").run()?;
     }

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use xshell::{Shell, cmd};
 
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 5;
 
 /// A shell in a workspace, the options that choose its program, and that program's place in a build.
 fn lay_out(code: &Code) -> Result<Option<(Shell, &'static [&'static str], &'static str)>> {

@@ -28,7 +28,8 @@ pub fn cargo(arguments: &str) -> Command {
     cargo
 }
 
-/// For a program that needs a build of the profiler to itself, and no speed. It takes a quarter of the time.
+/// For a program that needs a build of the profiler to itself, and no speed. It takes a quarter of
+/// the time, but its sampler cannot keep up with a high rate.
 pub fn cargo_in_haste(arguments: &str) -> Command {
     let mut cargo = cargo(arguments);
     cargo.args(["--config", "profile.release.package.profiled.opt-level=0"]);

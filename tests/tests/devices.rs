@@ -114,20 +114,17 @@ fn it_builds_beside_the_applications_choice_of_version_and_linking() {
 mod opencl {
     use super::*;
 
-    fn cases() -> std::path::PathBuf {
-        let build =
-            end_to_end::cargo_in_haste("build --release --package opencl-cases --features profile");
-        end_to_end::artifact(build, "opencl-cases")
-    }
-
     fn case(name: &str, mode: &str) -> end_to_end::Run {
-        Job::new(cases()).arg(name).env("PROFILED_DEVICE", mode).run()
+        Job::new(end_to_end::program("opencl-cases", "opencl-cases", "profile"))
+            .arg(name)
+            .env("PROFILED_DEVICE", mode)
+            .run()
     }
 
     /// PoCL compiles each kernel to a library, and runs it on threads of its own.
     #[test]
     fn samples_do_pocl_no_harm_and_find_its_threads() {
-        let job = Job::new(cases());
+        let job = Job::new(end_to_end::program("opencl-cases", "opencl-cases", "profile"));
         let job =
             job.env("PROFILED_OUTPUT", "run.csv,run.lines.csv").env("PROFILED_SAMPLES", "20000");
         let run = job.arg("callback").run();

@@ -6,7 +6,7 @@ mod endings;
 #[path = "mpi/waits.rs"]
 mod waits;
 
-use end_to_end::{Job, Rows, Run, Spots, artifact, cargo_in_haste, profiled};
+use end_to_end::{Job, Rows, Run, Spots, artifact, cargo, profiled};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -22,7 +22,7 @@ impl Mpi {
     /// The ranks are all sampled, so each test also shows that samples do MPI no harm.
     fn cargo(self, package: &str, features: &str) -> std::process::Command {
         let (name, level) = if self == Mpi::Open { ("openmpi", 1) } else { ("mpich", 2) };
-        let mut build = cargo_in_haste(&format!(
+        let mut build = cargo(&format!(
             "build --release --package {package} --features {features},profiled/lines"
         ));
         // Built together, the two programs share one build of the profiler.

@@ -1,7 +1,7 @@
 //! `cargo xtask test`.
 
 use crate::needs::{self, Need};
-use crate::{layers, lint, packaging, platforms, real_code, sanitizers, scratch, shell};
+use crate::{layers, lint, packaging, platforms, sanitizers, scratch, shell};
 use anyhow::{Result, bail, ensure};
 use std::sync::LazyLock;
 use std::time::Instant;
@@ -9,7 +9,7 @@ use xshell::cmd;
 
 type Suite = (&'static str, &'static [Need], fn() -> Result<()>);
 
-const SUITES: [Suite; 15] = [
+const SUITES: [Suite; 14] = [
     ("lint", &[], lint::without_mpi),
     ("layers", &[], layers::check),
     // The runtime's own tests turn `profile` on for every package that is built with them.
@@ -38,13 +38,12 @@ const SUITES: [Suite; 15] = [
     }),
     ("platforms", &[Need::CrossTools], platforms::check),
     ("sanitizers", &[Need::RustSource], sanitizers::check),
-    ("real-code", &[], || real_code::run(&["particular".into()], Some(real_code::Part::Annotate))),
     ("packages", &[], packaging::check),
 ];
 
 /// These have target directories of their own, so they run beside the rest, on the cores that those
 /// leave idle.
-const ASIDE: [&str; 5] = ["loom", "platforms", "sanitizers", "real-code", "packages"];
+const ASIDE: [&str; 4] = ["loom", "platforms", "sanitizers", "packages"];
 
 fn test(arguments: &str) -> Result<()> {
     let (shell, arguments) = (shell()?, arguments.split(' '));

@@ -56,7 +56,7 @@ pub fn run(only: &[String], part: Option<Part>) -> Result<()> {
         CRATES.iter().filter(|code| only.is_empty() || only.iter().any(|name| name == code.name))
     };
     if part != Some(Part::CargoProfiled) {
-        // It is the build that the tests have made.
+        // It is the build that the tests make.
         let profiled = command_with(&[
             "--config",
             "tests/quick-builds.toml",

@@ -87,6 +87,11 @@ impl Arguments {
         self.values(name).last()
     }
 
+    /// Whether `--message-format` has this word in it.
+    pub fn has_format(&self, word: &str) -> bool {
+        self.values("message-format").any(|format| format.contains(word))
+    }
+
     /// As they would be typed.
     pub fn named(&self, is_wanted: impl Fn(&str, Purpose) -> bool) -> Vec<String> {
         let mut typed = Vec::new();

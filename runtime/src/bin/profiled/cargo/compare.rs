@@ -14,7 +14,6 @@ use clap::Args;
 use profiled::profile::Profile;
 use profiled::profile::diff::Pair;
 use profiled::report::units::{duration, percent};
-use profiled::settings::RUNS_VARIABLE;
 use std::fs::{self, File};
 use std::io::{Seek, Write};
 use std::os::fd::AsFd;
@@ -122,8 +121,7 @@ fn run_once(launch: &Launch, folder: &Path, name: &str) -> Result<PathBuf, Strin
     let log = folder.with_extension("log");
     let output =
         fs::create_dir_all(folder).and_then(|()| File::create(&log)).map_err(about(&log))?;
-    let (before, mut command) = (saved::list(folder).len(), launch.command());
-    command.env(RUNS_VARIABLE, folder).env("PROFILED_REPORT", "none").env_remove("PROFILED_OUTPUT");
+    let (before, mut command) = (saved::list(folder).len(), launch.saving_in(folder));
     let ended = supervise(
         command.stdin(input()).stdout(output.try_clone().map_err(about(&log))?).stderr(output),
     )?;

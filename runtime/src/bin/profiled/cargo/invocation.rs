@@ -56,6 +56,7 @@ pub struct Error {
     pub names_us: bool,
 }
 
+#[derive(Default)]
 pub struct Built {
     is_a_trial: bool,
     is_cyclic: bool,
@@ -189,17 +190,13 @@ impl<'a> Invocation<'a> {
             Some(word @ ("always" | "never")) => word == "always",
             _ => profiled::report::wants_colour(std::io::stderr().is_terminal()),
         };
-        let is_short = arguments.values("message-format").any(|format| format.contains("short"));
-        let kinds = [
-            ("json", true),
-            ("json-diagnostic-rendered-ansi", colour),
-            ("json-diagnostic-short", is_short),
-        ];
-        let last = kinds.iter().filter(|(_, is_wanted)| *is_wanted).map(|(kind, _)| *kind);
-        command.arg(format!(
-            "--message-format={}",
-            last.skip(usize::from(colour || is_short)).collect::<Vec<_>>().join(",")
-        ));
+        let format = match (colour, arguments.has_format("short")) {
+            (false, false) => "json",
+            (false, true) => "json-diagnostic-short",
+            (true, false) => "json-diagnostic-rendered-ansi",
+            (true, true) => "json-diagnostic-rendered-ansi,json-diagnostic-short",
+        };
+        command.arg(format!("--message-format={format}"));
         command.args(["--color", if colour { "always" } else { "never" }]);
         let [words, rest] = arguments.rest();
         match verb {
@@ -222,17 +219,7 @@ impl<'a> Invocation<'a> {
             .spawn()
             .map_err(&failed)?;
         drop(command);
-        let (errors, held_back, messages, programs, launches) = Default::default();
-        let mut built = Built {
-            is_a_trial,
-            is_cyclic: false,
-            status: ExitStatus::default(),
-            errors,
-            held_back,
-            messages,
-            programs,
-            launches,
-        };
+        let mut built = Built { is_a_trial, ..Built::default() };
         // Cargo announces each program, and that is shown when we start it.
         let mut heading = String::new();
         for line in BufReader::new(reader).split(b'\n') {
@@ -260,12 +247,9 @@ impl<'a> Invocation<'a> {
         Ok(built)
     }
 
-    fn wants_json(&self) -> bool {
-        self.request.arguments.values("message-format").any(|format| format.contains("json"))
-    }
-
     fn take(&mut self, message: Event, line: &str, built: &mut Built) {
-        if self.wants_json() {
+        let arguments = &self.request.arguments;
+        if arguments.has_format("json") {
             built.messages += &self.of_the_user(line);
         }
         match message {
@@ -287,12 +271,8 @@ impl<'a> Invocation<'a> {
                         names_us: self.of_the_user(rendered).contains("profiled::"),
                     });
                 }
-                let is_in_json = self.wants_json()
-                    && !self
-                        .request
-                        .arguments
-                        .values("message-format")
-                        .any(|format| format.contains("render-diagnostics"));
+                let is_in_json =
+                    arguments.has_format("json") && !arguments.has_format("render-diagnostics");
                 if !is_in_json && !self.shown.contains(rendered) {
                     self.shown.extend(built.is_shown().then(|| rendered.to_owned()));
                     self.show(rendered, built);

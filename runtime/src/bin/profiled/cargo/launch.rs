@@ -4,11 +4,12 @@
 
 use super::shims::{Start, command_of};
 use crate::tool::cannot_run;
+use profiled::settings::RUNS_VARIABLE;
 use std::ffi::OsString;
 use std::io::Write;
 use std::mem::MaybeUninit;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::ptr::null_mut;
 
@@ -24,7 +25,6 @@ const PASSED_ON: [i32; 8] = [
     libc::SIGXCPU,
 ];
 
-#[derive(Clone)]
 pub struct Launch {
     pub start: Start,
     pub runner: Vec<OsString>,
@@ -42,6 +42,16 @@ impl Launch {
             .current_dir(&self.start.directory)
             .env_clear()
             .envs(self.start.variables.iter().cloned());
+        command
+    }
+
+    /// For a run whose profile we go on with: it saves that in `folder`, and reports nothing itself.
+    pub fn saving_in(&self, folder: &Path) -> Command {
+        let mut command = self.command();
+        command
+            .env(RUNS_VARIABLE, folder)
+            .env("PROFILED_REPORT", "none")
+            .env_remove("PROFILED_OUTPUT");
         command
     }
 

@@ -13,7 +13,7 @@ use crate::saved;
 use clap::{Args, Subcommand};
 use profiled::profile::Profile;
 use profiled::report::{self, Options};
-use profiled::settings::{Format, RUNS_VARIABLE, Settings, View};
+use profiled::settings::{Format, Settings, View};
 use std::io::{IsTerminal, Write};
 use std::path::Path;
 use std::process::{Command, ExitStatus};
@@ -59,14 +59,7 @@ impl Verbs {
         let (built, _) = build(&request, &workspace, None)?;
         let began = saved::list(&workspace.runs()).last().map(|run| run.written);
         let status = match (verb, &built.launches[..]) {
-            (_, [])
-                if request
-                    .arguments
-                    .values("message-format")
-                    .any(|format| format.contains("json")) =>
-            {
-                return Ok(true);
-            }
+            (_, []) if request.arguments.has_format("json") => return Ok(true),
             (_, []) => {
                 if built.programs.is_empty() {
                     complain("what was built has no program in it");
@@ -111,13 +104,7 @@ fn run_all(
     for launch in launches {
         std::fs::create_dir_all(&parts).map_err(about(&parts))?;
         launch.announce();
-        let mut command = launch.command();
-        let ended = supervise(
-            command
-                .env(RUNS_VARIABLE, &parts)
-                .env("PROFILED_REPORT", "none")
-                .env_remove("PROFILED_OUTPUT"),
-        )?;
+        let ended = supervise(&mut launch.saving_in(&parts))?;
         // A test may start the package's programs, which save theirs too.
         for run in saved::list(&parts) {
             let is_own = launch.program.file_name() == Some(run.program.as_ref());
